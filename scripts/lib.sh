@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: GPL-2.0
+# Paths and helpers that every script shares.
+# shellcheck shell=bash disable=SC2034
+set -euo pipefail
+shopt -s inherit_errexit
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+SCRIPTS=$ROOT/scripts
+BUILD=$ROOT/build
+CACHE=${CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/rdma-insight}
+# TREE= names another checkout of the work tree, which is built as it stands.
+WORK_TREE=${TREE:-$BUILD/linux}
+STOCK_TREE=$BUILD/linux-stock
+GUEST=$CACHE/guest-$(cat "$SCRIPTS/guest.sh" "$SCRIPTS/guest/packages" | sha256sum | cut -c1-12)
+JOBS=${JOBS:-$(nproc)}
+PATH=$PATH:/usr/sbin:/sbin
+mkdir -p "$BUILD" "$CACHE"
+
+# Our own make's variables and job server are not for the kernel's.
+unset MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES
+
+say() { printf '== %s\n' "$*" >&2; }
+die() { printf 'error: %s\n' "$*" >&2; exit 1; }
+
+# long_step TITLE LOG COMMAND...: log the output, and show that it is alive.
+long_step() {
+	local title=$1 log=$2 ticker status=0
+	shift 2
+	say "$title"
+	: >"$log"
+	(
+		SECONDS=0
+		while sleep 1 && kill -0 $$ 2>/dev/null; do
+			((++ticks % 30)) || printf '   %4d s  %.90s\n' "$SECONDS" "$(tail -n 1 "$log")" >&2
+		done
+	) >/dev/null &
+	ticker=$!
+	"$@" >"$log" 2>&1 || status=$?
+	kill "$ticker" 2>/dev/null || true
+	wait "$ticker" 2>/dev/null || true
+	if ((status)); then
+		grep -E -A4 'error|ERROR|\*\*\*' "$log" | head -n 80 >&2 || tail -n 20 "$log" >&2
+		die "failed: $title (see $log)"
+	fi
+}
+ticks=0
+
+# Sets SOURCE and OBJ. Objects go directly below the source, so that compiler
+# paths are relative and ccache serves every clone and the unpatched twin.
+select_flavor() {
+	case $1 in
+	plain | debug) SOURCE=$WORK_TREE ;;
+	stock | stock-debug) SOURCE=$STOCK_TREE ;;
+	*) die "FLAVOR is '$1'; use plain, debug, stock or stock-debug" ;;
+	esac
+	OBJ=$SOURCE/.build-$1
+}
+
+kmake() {
+	CCACHE_DIR=$CACHE/ccache CCACHE_MAXSIZE=10G CCACHE_NOHASHDIR=1 \
+		KBUILD_BUILD_TIMESTAMP=1970-01-01 KBUILD_BUILD_VERSION=1 \
+		KBUILD_BUILD_USER=builder KBUILD_BUILD_HOST=builder \
+		make -C "$SOURCE" O="$OBJ" CC="ccache ${CROSS_COMPILE:-}gcc" \
+		LOCALVERSION= -j"$JOBS" "$@"
+}
+
+# Write standard input to a file, keeping the timestamp if nothing changed.
+update_file() {
+	cat >"$1.new"
+	if cmp -s "$1.new" "$1"; then rm "$1.new"; else mv "$1.new" "$1"; fi
+}
+
+# The options that the series adds, switched on. $1 filters them by name.
+series_options() {
+	git -C "$WORK_TREE" diff -U0 base -- 'drivers/infiniband/*Kconfig' | awk '
+		/^\+config / { name = $2 }
+		/^\+\t(bool|tristate) "/ { print "CONFIG_" name "=" ($2 == "bool" ? "y" : "m") }' |
+		{ grep -Ev "${1:-^$}" || true; }
+}
+
+# configure FRAGMENT KCONFIG_TARGET: fails if Kconfig drops a wanted option.
+configure() {
+	local dropped
+	KCONFIG_ALLCONFIG=$1 kmake -s "$2"
+	dropped=$(grep '^CONFIG_' "$1" | sed -E 's/^(.*)=n$/# \1 is not set/' |
+		grep -vxFf "$OBJ/.config" || true)
+	[[ -z $dropped ]] || die "Kconfig dropped these options:"$'\n'"$dropped"
+}
+
+# Compile against the guest's libraries, whatever the host has.
+guest_cflags() {
+	local lib=$GUEST/root/usr/lib/x86_64-linux-gnu
+	echo "--sysroot=$GUEST/root -B$lib -L$lib -Wl,-rpath-link,$lib"
+}

@@ -1,0 +1,35 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# lint-kernel.sh checkpatch|compile [FROM]: lint the commits after FROM.
+. "$(dirname "$0")/lib.sh"
+. "$SCRIPTS/sparse.sh"
+
+from=${2:-base}
+cd "$WORK_TREE"
+
+checkpatch() {
+	local patches=$WORK_TREE/.build-checkpatch
+	rm -rf "$patches"
+	git format-patch -q -o "$patches" "$from"
+	# Only a human may sign off, and MAINTAINERS covers the new files already.
+	find "$patches" -name '*.patch' -print0 | sort -z | xargs -0 -n4 -P"$JOBS" \
+		scripts/checkpatch.pl --strict --quiet --show-types --no-signoff \
+		--ignore FILE_PATH_CHANGES
+}
+
+compile() {
+	local objects
+	SOURCE=$WORK_TREE OBJ=$WORK_TREE/.build-lint
+	mkdir -p "$OBJ"
+	{
+		cat "$SCRIPTS/config/base.config"
+		echo CONFIG_KUNIT=y
+		series_options
+	} >"$OBJ/wanted.config"
+	configure "$OBJ/wanted.config" allnoconfig
+	mapfile -t objects < <(git diff --name-only "$from" -- 'drivers/*.c' 'mm/*.c' |
+		xargs grep -L 'included by' | sed 's/\.c$/.o/')
+	compile_strictly "$from" "${objects[@]}"
+}
+
+"$1"

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+# Compile with W=1 and sparse, and fail on a finding in a line that we wrote.
+# shellcheck shell=bash
+. "$SCRIPTS/apt.sh"
+
+# kbuild skips sparse 0.6.4, Debian's release, with only a warning. The newer
+# one needs a newer libc than the host may have, so it runs on the guest's.
+find_sparse() {
+	local dir=$CACHE/sparse lib=$GUEST/root/usr/lib/x86_64-linux-gnu
+	[[ -z ${SPARSE:-} ]] || return 0
+	"$SCRIPTS/guest.sh"
+	if [[ ! -e $dir/complete ]]; then
+		say "Downloading sparse"
+		rm -rf "$dir"
+		mkdir -p "$dir"
+		suite_apt forky update >/dev/null
+		(cd "$dir" && suite_apt forky download sparse >/dev/null && dpkg-deb -x sparse_*.deb .)
+		touch "$dir/complete"
+	fi
+	SPARSE=$OBJ/sparse
+	printf '#!/bin/bash\nexec %q --library-path %q %q "$@"\n' \
+		"$lib/ld-linux-x86-64.so.2" "$lib" "$dir/usr/bin/sparse" >"$SPARSE"
+	chmod +x "$SPARSE"
+}
+
+# compile_strictly FROM OBJECT...
+compile_strictly() {
+	local from=$1 log=$OBJ/strict.log object
+	shift
+	find_sparse
+	# An object that is up to date would not repeat its warnings.
+	for object; do rm -f "$OBJ/$object"; done
+	long_step "Compiling $# files with W=1 and sparse" "$log" \
+		kmake W=1 C=1 CHECK="$SPARSE" "$@"
+	for object; do
+		grep -q "CHECK .*${object%.o}\.c" "$log" || die "sparse did not check $object"
+	done
+
+	git -C "$SOURCE" diff -U0 "$from" | awk '
+		NR == FNR {
+			if ($1 == "+++")
+				file = substr($2, 3)
+			if ($1 == "@@") {
+				count = split(substr($3, 2), span, ",") > 1 ? span[2] : 1
+				while (count-- > 0)
+					ours[file ":" span[1] + count]
+			}
+			next
+		}
+		/([Ww]arning|error):/ {
+			place = $0
+			sub(/^Warning: /, "", place)
+			sub(/^[.\/]*/, "", place)
+			split(place, part, /[: ]/)
+			if ((part[1] ":" part[2]) in ours) { print; found = 1 }
+		}
+		END { exit found }' - "$log"
+}
