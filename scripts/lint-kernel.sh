@@ -24,7 +24,7 @@ compile() {
 	{
 		cat "$SCRIPTS/config/base.config"
 		echo CONFIG_KUNIT=y
-		series_options
+		series_options ""
 	} >"$OBJ/wanted.config"
 	configure "$OBJ/wanted.config" allnoconfig
 	mapfile -t objects < <(git diff --name-only "$from" -- 'drivers/*.c' 'mm/*.c' |
