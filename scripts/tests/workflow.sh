@@ -16,7 +16,7 @@ export GIT_{AUTHOR,COMMITTER}_NAME=Test GIT_{AUTHOR,COMMITTER}_EMAIL=test@exampl
 mkdir -p "$repo" "${tarball%/*}"
 cp -a "$ROOT"/{Makefile,Kconfig,scripts,patches,drivers,include,Documentation,tools} "$repo"
 mapfile -t edited < <(sed -n 's|^--- a/||p' "$ROOT"/patches/*.patch | sort -u)
-git -C "$real_tree" archive --prefix=linux/ base Makefile "${edited[@]}" | xz -0 >"$tarball"
+git -C "$real_tree" archive --prefix=linux/ base Makefile .gitattributes "${edited[@]}" | xz -0 >"$tarball"
 tar -xf "$tarball" -C "$scratch"
 head -c 20000 "$tarball" >"$scratch/www/truncated.tar.xz"
 cp -a "$scratch/linux" "$scratch/old"

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What memory is behind an MR, for "rdma resource show mr -dd". */
+
+#include <linux/export.h>
+#include <linux/rcupdate.h>
+
+#include "mr_backing.h"
+
+/**
+ * ib_mr_set_backing() - declare what memory is behind an MR
+ * @mr: an MR that is being registered, re-registered or deregistered
+ * @type: the kind of memory
+ * @pages: its size in PAGE_SIZE pages
+ * @source: name of the peer client or dma-buf exporter, or NULL. It must stay
+ *	valid until the next call returns or dereg_mr() is entered.
+ *
+ * Providers that have a umem call ib_mr_set_umem() instead.
+ *
+ * Context: sleeps if it replaces a source.
+ */
+void ib_mr_set_backing(struct ib_mr *mr, enum ib_mr_backing_type type,
+		       unsigned long pages, const char *source)
+{
+	struct ib_ucontext_usage *usage = ib_mr_uncharge(mr);
+	struct ib_mr_backing *backing = &mr->backing;
+	const char *old;
+
+	WRITE_ONCE(backing->type, type);
+	WRITE_ONCE(backing->pages, pages);
+	ib_mr_charge(mr, usage);
+
+	old = rcu_replace_pointer(backing->source, source, true);
+	if (!old || old == source)
+		return;
+
+	WRITE_ONCE(backing->revoked, false);
+	/* A dump may be copying the old name, which goes with the old memory. */
+	synchronize_rcu();
+}
+EXPORT_SYMBOL(ib_mr_set_backing);
+
+static int put_source(struct sk_buff *msg, const char *key,
+		      struct ib_mr_backing *backing)
+{
+	const char *source;
+
+	guard(rcu)();
+	source = rcu_dereference(backing->source);
+	return source ? rdma_nl_put_driver_string(msg, key, source) : 0;
+}
+
+/* During a re-registration, the keys may mix the old and the new memory. */
+int ib_mr_put_backing(struct sk_buff *msg, struct ib_mr *mr)
+{
+	static const char * const names[] = {
+		[IB_MR_BACKING_KERNEL] = "kernel",
+		[IB_MR_BACKING_PINNED] = "pinned",
+		[IB_MR_BACKING_ODP] = "odp",
+		[IB_MR_BACKING_DMABUF] = "dmabuf",
+		[IB_MR_BACKING_PEER] = "peer",
+		[IB_MR_BACKING_DM] = "dm",
+	};
+	struct ib_mr_backing *backing = &mr->backing;
+	enum ib_mr_backing_type type = READ_ONCE(backing->type);
+	unsigned long pages = READ_ONCE(backing->pages);
+
+	/* A kernel MR is mapped anew for each I/O. */
+	if (type == IB_MR_BACKING_KERNEL)
+		pages = ib_range_pages(data_race(mr->iova),
+				       data_race(mr->length));
+
+	if (rdma_nl_put_driver_string(msg, "backing", names[type]) ||
+	    rdma_nl_put_driver_u64(msg, "pages", pages))
+		return -EMSGSIZE;
+
+	if (type == IB_MR_BACKING_DMABUF)
+		return put_source(msg, "exporter", backing);
+	if (type == IB_MR_BACKING_PEER)
+		return put_source(msg, "peer", backing) ?:
+		       rdma_nl_put_driver_u32(msg, "revoked",
+					      READ_ONCE(backing->revoked));
+	return 0;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef _RDMA_CORE_MR_BACKING_H
+#define _RDMA_CORE_MR_BACKING_H
+
+#include <rdma/mr_backing.h>
+
+/* Pages that a range touches. An implicit ODP range has no size. */
+static inline unsigned long ib_range_pages(u64 start, u64 length)
+{
+	if (!length || length >= ULONG_MAX - 2 * PAGE_SIZE)
+		return 0;
+	return (offset_in_page(start) + length + PAGE_SIZE - 1) >> PAGE_SHIFT;
+}
+
+static inline enum ib_mr_backing_type ib_va_backing_type(int access)
+{
+	return access & IB_ACCESS_ON_DEMAND ? IB_MR_BACKING_ODP :
+					      IB_MR_BACKING_PINNED;
+}
+
+static inline void __ib_mr_add_pages(const struct ib_mr_backing *backing,
+				     struct ib_ucontext_usage *usage, long pages)
+{
+	if (backing->type == IB_MR_BACKING_PINNED)
+		atomic_long_add(pages, &usage->pinned_pages);
+	else if (backing->type == IB_MR_BACKING_PEER)
+		atomic_long_add(pages, &usage->peer_pages);
+}
+
+/*
+ * Charging is serialized as the MR's life is: by not being published yet, or
+ * by the write lock of its uobject. That uobject also keeps the context alive.
+ */
+static inline void ib_mr_charge(struct ib_mr *mr,
+				struct ib_ucontext_usage *usage)
+{
+	mr->backing.charged_to = usage;
+	if (usage)
+		__ib_mr_add_pages(&mr->backing, usage, mr->backing.pages);
+}
+
+static inline struct ib_ucontext_usage *ib_mr_uncharge(struct ib_mr *mr)
+{
+	struct ib_ucontext_usage *usage = mr->backing.charged_to;
+
+	mr->backing.charged_to = NULL;
+	if (usage)
+		__ib_mr_add_pages(&mr->backing, usage, -mr->backing.pages);
+	return usage;
+}
+
+/*
+ * Finish the backing of a new, unpublished MR. The request stands in for a
+ * provider that did not declare one. @ucontext is NULL for a kernel caller.
+ */
+static inline void ib_mr_init_backing(struct ib_mr *mr,
+				      struct ib_ucontext *ucontext,
+				      enum ib_mr_backing_type type,
+				      unsigned long pages)
+{
+	if (mr->backing.type == IB_MR_BACKING_KERNEL) {
+		mr->backing.type = type;
+		mr->backing.pages = pages;
+	}
+	ib_mr_charge(mr, ucontext ? &ucontext->usage : NULL);
+}
+
+/* Finish the backing of the MR that re-registration made to replace @old. */
+static inline void ib_mr_inherit_backing(struct ib_mr *mr, struct ib_mr *old,
+					 struct ib_ucontext *ucontext,
+					 const struct ib_uverbs_rereg_mr *cmd)
+{
+	bool odp = cmd->flags & IB_MR_REREG_ACCESS ?
+			   cmd->access_flags & IB_ACCESS_ON_DEMAND :
+			   old->backing.type == IB_MR_BACKING_ODP;
+
+	ib_mr_init_backing(mr, ucontext,
+			   odp ? IB_MR_BACKING_ODP : IB_MR_BACKING_PINNED,
+			   cmd->flags & IB_MR_REREG_TRANS ?
+				   ib_range_pages(cmd->start, cmd->length) :
+				   old->backing.pages);
+}
+
+int ib_mr_put_backing(struct sk_buff *msg, struct ib_mr *mr);
+
+#endif /* _RDMA_CORE_MR_BACKING_H */

@@ -1,0 +1,373 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The driver tables, through the ops table and in messages of every size. The
+ * objects have no device, so a callback that sent a command would fault.
+ */
+
+#include <linux/poison.h>
+#include <rdma/nldev_kunit.h>
+#include "mlx5_ib.h"
+#include "restrack.h"
+
+#define MAX_ROOM 1024
+/* An odd amount of room makes the message start at an odd address. */
+#define ROOM_STEP \
+	(IS_ENABLED(CONFIG_HAVE_EFFICIENT_UNALIGNED_ACCESS) ? 1 : NLA_ALIGNTO)
+
+struct table_key {
+	const char *name;
+	const char *str;
+	u64 num;
+	u8 print_type;
+};
+
+#define NUM(key, value) { .name = (key), .num = (value) }
+#define HEX(key, value) \
+	{ .name = (key), .num = (value), .print_type = RDMA_NLDEV_PRINT_TYPE_HEX }
+#define STR(key, value) { .name = (key), .str = (value) }
+#define KEYS(...) ((const struct table_key []) { __VA_ARGS__, {} })
+
+static int tables_test_init(struct kunit *test)
+{
+	struct mlx5_ib_dev *dev = kunit_kzalloc(test, sizeof(*dev), GFP_KERNEL);
+
+	if (!dev)
+		return -ENOMEM;
+
+	test->priv = &dev->ib_dev.ops;
+	return mlx5_ib_restrack_init(dev);
+}
+
+static void *new_object(struct kunit *test, size_t size)
+{
+	void *object = kunit_kzalloc(test, size, GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, object);
+	return object;
+}
+
+static int fill(const struct ib_device_ops *ops, struct sk_buff *msg,
+		enum rdma_restrack_type type, void *object)
+{
+	switch (type) {
+	case RDMA_RESTRACK_CTX:
+		return ops->fill_res_ctx_entry(msg, object);
+	case RDMA_RESTRACK_PD:
+		return ops->fill_res_pd_entry(msg, object);
+	case RDMA_RESTRACK_CQ:
+		return ops->fill_res_cq_entry(msg, object);
+	case RDMA_RESTRACK_QP:
+		return ops->fill_res_qp_entry(msg, object);
+	case RDMA_RESTRACK_SRQ:
+		return ops->fill_res_srq_entry(msg, object);
+	case RDMA_RESTRACK_MR:
+		return ops->fill_res_mr_entry(msg, object);
+	default:
+		return -EINVAL;
+	}
+}
+
+static int count_keys(const struct nlattr *table)
+{
+	const struct nlattr *attr;
+	int rem, count = 0;
+
+	nla_for_each_nested(attr, table, rem)
+		if (nla_type(attr) != RDMA_NLDEV_ATTR_PAD &&
+		    nla_type(attr) != RDMA_NLDEV_ATTR_DRIVER_PRINT_TYPE)
+			count++;
+	return count / 2;
+}
+
+static void expect_keys(struct kunit *test, const struct nlattr *table,
+			const struct table_key *keys)
+{
+	const struct nlattr *value, *previous = table;
+	const struct table_key *key;
+	u8 print_type;
+
+	for (key = keys; key->name; key++) {
+		value = nldev_kunit_find(table, key->name, &print_type);
+		KUNIT_ASSERT_NOT_NULL_MSG(test, value, "no key %s", key->name);
+		KUNIT_EXPECT_TRUE_MSG(test, value > previous,
+				      "%s is out of order", key->name);
+		KUNIT_EXPECT_EQ(test, print_type, key->print_type);
+		if (key->str)
+			KUNIT_EXPECT_STREQ(test,
+					   nldev_kunit_str(test, table, key->name),
+					   key->str);
+		else
+			KUNIT_EXPECT_EQ_MSG(test,
+					    nldev_kunit_num(test, table, key->name),
+					    key->num, "%s", key->name);
+		previous = value;
+	}
+	KUNIT_EXPECT_EQ(test, count_keys(table), (int)(key - keys));
+}
+
+/*
+ * Offer more and more room. Each message must be refused with no part of a
+ * table left in it, until one holds exactly @keys. Returns that one.
+ */
+static struct sk_buff *expect_table(struct kunit *test,
+				    enum rdma_restrack_type type, void *object,
+				    const struct table_key *keys)
+{
+	const struct nlattr *table;
+	struct sk_buff *msg;
+	int room, err;
+
+	for (room = 0; ; room += ROOM_STEP) {
+		KUNIT_ASSERT_LT(test, room, MAX_ROOM);
+		msg = nldev_kunit_msg(test, room);
+		err = fill(test->priv, msg, type, object);
+		table = nldev_kunit_table(test, msg->data, msg->len);
+		if (!err)
+			break;
+		KUNIT_ASSERT_EQ_MSG(test, err, -EMSGSIZE, "room %d", room);
+		KUNIT_ASSERT_NULL_MSG(test, table, "room %d", room);
+		kunit_kfree_skb(test, msg);
+	}
+
+	KUNIT_ASSERT_NOT_NULL(test, table);
+	/* The core can extend only a table that nothing follows. */
+	KUNIT_EXPECT_PTR_EQ(test, (void *)table + table->nla_len,
+			    (void *)skb_tail_pointer(msg));
+	expect_keys(test, table, keys);
+	return msg;
+}
+
+static struct mlx5_ib_ucontext *new_ctx(struct kunit *test)
+{
+	struct mlx5_ib_ucontext *ctx = new_object(test, sizeof(*ctx));
+
+	ctx->devx_uid = 7;
+	ctx->tdn = 0x123456;
+	ctx->cqe_version = 1;
+	ctx->lib_caps = BIT_ULL(40) | MLX5_LIB_CAP_4K_UAR;
+	return ctx;
+}
+
+#define CTX_KEYS                                                               \
+	NUM("devx_uid", 7), NUM("tdn", 0x123456), NUM("cqe_version", 1),       \
+	HEX("lib_caps", BIT_ULL(40) | MLX5_LIB_CAP_4K_UAR)
+
+static void ctx_with_static_uars(struct kunit *test)
+{
+	struct mlx5_ib_ucontext *ctx = new_ctx(test);
+
+	ctx->bfregi.num_sys_pages = 520;
+	ctx->bfregi.total_num_bfregs = 1040;
+	ctx->bfregi.num_dyn_bfregs = 1024;
+	ctx->bfregi.num_low_latency_bfregs = 4;
+	expect_table(test, RDMA_RESTRACK_CTX, &ctx->ibucontext,
+		     KEYS(CTX_KEYS, STR("uar", "static"), NUM("uar_pages", 520),
+			  NUM("bfregs", 1040), NUM("dyn_bfregs", 1024),
+			  NUM("low_latency_bfregs", 4)));
+}
+
+static void ctx_with_dynamic_uars(struct kunit *test)
+{
+	struct mlx5_ib_ucontext *ctx = new_ctx(test);
+
+	ctx->bfregi.lib_uar_dyn = 1;
+	expect_table(test, RDMA_RESTRACK_CTX, &ctx->ibucontext,
+		     KEYS(CTX_KEYS, STR("uar", "dynamic")));
+}
+
+static void pd_table(struct kunit *test)
+{
+	struct mlx5_ib_pd *pd = new_object(test, sizeof(*pd));
+
+	pd->pdn = 23;
+	pd->uid = 7;
+	expect_table(test, RDMA_RESTRACK_PD, &pd->ibpd,
+		     KEYS(NUM("hw_pdn", 23), NUM("devx_uid", 7)));
+}
+
+#define CQ_KEYS \
+	NUM("hw_cqn", 1031), NUM("devx_uid", 7), NUM("cqe_size", 128), NUM("irq", 45)
+
+static void cq_table(struct kunit *test)
+{
+	struct mlx5_ib_cq *cq = new_object(test, sizeof(*cq));
+
+	cq->mcq.cqn = 1031;
+	cq->mcq.uid = 7;
+	cq->mcq.irqn = 45;
+	cq->mcq.cons_index = 99;
+	cq->cqe_size = 128;
+	expect_table(test, RDMA_RESTRACK_CQ, &cq->ibcq,
+		     KEYS(CQ_KEYS, NUM("cons_index", 99)));
+
+	cq->ibcq.res.user = true;
+	expect_table(test, RDMA_RESTRACK_CQ, &cq->ibcq, KEYS(CQ_KEYS));
+}
+
+static void srq_table(struct kunit *test)
+{
+	struct mlx5_ib_srq *srq = new_object(test, sizeof(*srq));
+
+	srq->msrq.srqn = 72;
+	srq->msrq.uid = 7;
+	srq->msrq.max = 256;
+	srq->msrq.max_gs = 3;
+	expect_table(test, RDMA_RESTRACK_SRQ, &srq->ibsrq,
+		     KEYS(NUM("hw_srqn", 72), NUM("devx_uid", 7),
+			  NUM("depth", 255), NUM("max_gs", 3)));
+}
+
+static struct mlx5_ib_qp *new_qp(struct kunit *test, enum ib_qp_type type)
+{
+	struct mlx5_ib_qp *qp = new_object(test, sizeof(*qp));
+
+	qp->type = type;
+	qp->flags = IB_QP_CREATE_SCATTER_FCS;
+	qp->sq.wqe_cnt = 512;
+	qp->sq.max_post = 170;
+	qp->rq.wqe_cnt = 64;
+	qp->rq.max_post = 64;
+	qp->rq.max_gs = 2;
+	return qp;
+}
+
+#define QP_FLAGS HEX("create_flags", IB_QP_CREATE_SCATTER_FCS)
+#define QP_RQ_KEYS NUM("rq_depth", 64), NUM("rq_max_gs", 2)
+
+static void kernel_qp_table(struct kunit *test)
+{
+	struct mlx5_ib_qp *qp = new_qp(test, IB_QPT_RC);
+
+	/* The send indices have wrapped. */
+	qp->sq.head = 3;
+	qp->sq.tail = UINT_MAX - 1;
+	qp->rq.head = 100;
+	qp->rq.tail = 40;
+	expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
+		     KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512), NUM("sq_depth", 170),
+			  NUM("sq_used", 5), QP_RQ_KEYS, NUM("rq_used", 60)));
+
+	/* Indices from different moments */
+	qp->sq.tail = 4;
+	qp->rq.head = 200;
+	expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
+		     KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512), NUM("sq_depth", 170),
+			  NUM("sq_used", 0), QP_RQ_KEYS, NUM("rq_used", 64)));
+}
+
+static void user_qp_table(struct kunit *test)
+{
+	struct mlx5_ib_qp *qp = new_qp(test, IB_QPT_RC);
+
+	qp->ibqp.res.user = true;
+	qp->bfregn = 12;
+	expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
+		     KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512), NUM("bfreg", 12),
+			  QP_RQ_KEYS));
+
+	qp->bfregn = MLX5_IB_INVALID_BFREG;
+	expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
+		     KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512), QP_RQ_KEYS));
+}
+
+static void qp_without_queues(struct kunit *test)
+{
+	struct mlx5_ib_qp *qp = new_object(test, sizeof(*qp));
+
+	qp->type = IB_QPT_GSI;
+	expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
+		     KEYS(HEX("create_flags", 0)));
+}
+
+static void driver_qp_keeps_its_subtype(struct kunit *test)
+{
+	struct mlx5_ib_qp *qp = new_qp(test, MLX5_IB_QPT_DCI);
+	const struct nlattr *attrs, *attr;
+	struct sk_buff *msg;
+
+	qp->ibqp.res.user = true;
+	qp->rq.wqe_cnt = 0;
+	msg = expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
+			   KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512),
+				NUM("bfreg", 0)));
+	attrs = (const struct nlattr *)msg->data;
+
+	attr = nla_find(attrs, msg->len, RDMA_NLDEV_ATTR_RES_SUBTYPE);
+	KUNIT_ASSERT_NOT_NULL(test, attr);
+	KUNIT_EXPECT_EQ(test, nla_strcmp(attr, "DCI"), 0);
+
+	attr = nla_find(attrs, msg->len, RDMA_NLDEV_ATTR_RES_TYPE);
+	KUNIT_ASSERT_NOT_NULL(test, attr);
+	KUNIT_EXPECT_EQ(test, nla_get_u8(attr), IB_QPT_DRIVER);
+}
+
+static void user_mr_table(struct kunit *test)
+{
+	const int pinned = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ;
+	const int odp = pinned | IB_ACCESS_ON_DEMAND;
+	struct mlx5_ib_mr *mr = new_object(test, sizeof(*mr));
+
+	mr->ibmr.type = IB_MR_TYPE_USER;
+	mr->umem = LIST_POISON1;
+	mr->access_flags = pinned;
+	mr->page_shift = 21;
+	expect_table(test, RDMA_RESTRACK_MR, &mr->ibmr,
+		     KEYS(HEX("access", pinned), NUM("page_shift", 21)));
+
+	mr->access_flags = odp;
+	expect_table(test, RDMA_RESTRACK_MR, &mr->ibmr,
+		     KEYS(STR("odp", "explicit"), HEX("access", odp),
+			  NUM("page_shift", 21)));
+
+	mr->is_odp_implicit = true;
+	mr->page_shift = 0;
+	expect_table(test, RDMA_RESTRACK_MR, &mr->ibmr,
+		     KEYS(STR("odp", "implicit"), HEX("access", odp)));
+}
+
+static void dm_mr_table(struct kunit *test)
+{
+	struct mlx5_ib_mr *mr = new_object(test, sizeof(*mr));
+
+	mr->ibmr.type = IB_MR_TYPE_DM;
+	mr->access_flags = IB_ZERO_BASED;
+	expect_table(test, RDMA_RESTRACK_MR, &mr->ibmr,
+		     KEYS(HEX("access", IB_ZERO_BASED)));
+}
+
+static void kernel_mr_table(struct kunit *test)
+{
+	struct mlx5_ib_mr *mr = new_object(test, sizeof(*mr));
+
+	mr->ibmr.type = IB_MR_TYPE_MEM_REG;
+	mr->descs = (void *)ULONG_MAX;
+	mr->descs_alloc = (void *)ULONG_MAX;
+	mr->max_descs = 256;
+	mr->mmkey.ndescs = 17;
+	expect_table(test, RDMA_RESTRACK_MR, &mr->ibmr,
+		     KEYS(NUM("max_descs", 256), NUM("descs", 17)));
+}
+
+static struct kunit_case tables_cases[] = {
+	KUNIT_CASE(ctx_with_static_uars),
+	KUNIT_CASE(ctx_with_dynamic_uars),
+	KUNIT_CASE(pd_table),
+	KUNIT_CASE(cq_table),
+	KUNIT_CASE(srq_table),
+	KUNIT_CASE(kernel_qp_table),
+	KUNIT_CASE(user_qp_table),
+	KUNIT_CASE(qp_without_queues),
+	KUNIT_CASE(driver_qp_keeps_its_subtype),
+	KUNIT_CASE(user_mr_table),
+	KUNIT_CASE(dm_mr_table),
+	KUNIT_CASE(kernel_mr_table),
+	{}
+};
+
+static struct kunit_suite tables_suite = {
+	.name = "mlx5_ib_restrack_tables",
+	.init = tables_test_init,
+	.test_cases = tables_cases,
+};
+
+kunit_test_suite(tables_suite);

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Driver tables for "rdma res show -dd".
+ *
+ * The core keeps an object alive during its callback, but traffic goes on, so
+ * a table is not a snapshot. User space can write to the header of a queue:
+ * take sizes from struct rxe_queue, and indices only through queue_count(),
+ * which masks them.
+ */
+
+#include <net/netlink.h>
+#include <rdma/restrack.h>
+
+#include "rxe.h"
+#include "rxe_queue.h"
+
+static int end_table(struct sk_buff *msg, struct nlattr *table, bool full)
+{
+	if (full) {
+		nla_nest_cancel(msg, table);
+		return -EMSGSIZE;
+	}
+
+	nla_nest_end(msg, table);
+	return 0;
+}
+
+/* The number in log messages. Never for an MR, whose keys are made from it. */
+static int put_index(struct sk_buff *msg, const struct rxe_pool_elem *elem)
+{
+	return rdma_nl_put_driver_u32(msg, "index", elem->index);
+}
+
+static int fill_index_table(struct sk_buff *msg,
+			    const struct rxe_pool_elem *elem)
+{
+	struct nlattr *table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
+
+	if (!table)
+		return -EMSGSIZE;
+
+	return end_table(msg, table, put_index(msg, elem));
+}
+
+static int rxe_fill_res_ctx_entry(struct sk_buff *msg, struct ib_ucontext *ibuc)
+{
+	return fill_index_table(msg, &to_ruc(ibuc)->elem);
+}
+
+static int rxe_fill_res_pd_entry(struct sk_buff *msg, struct ib_pd *ibpd)
+{
+	return fill_index_table(msg, &to_rpd(ibpd)->elem);
+}
+
+static const char *cq_armed_name(u8 notify)
+{
+	if (notify & IB_CQ_NEXT_COMP)
+		return "next";
+	return notify & IB_CQ_SOLICITED ? "solicited" : "no";
+}
+
+static int rxe_fill_res_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
+{
+	struct rxe_cq *cq = to_rcq(ibcq);
+	u32 depth, used, overflows;
+	struct nlattr *table;
+	bool full;
+	u8 notify;
+
+	/* A resize swaps the buffer under this lock, then frees the old one. */
+	scoped_guard(spinlock_irqsave, &cq->cq_lock) {
+		depth = cq->queue->index_mask;
+		used = queue_count(cq->queue, QUEUE_TYPE_TO_CLIENT);
+		overflows = cq->overflows;
+		notify = cq->notify;
+	}
+
+	table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
+	if (!table)
+		return -EMSGSIZE;
+
+	full = put_index(msg, &cq->elem) ||
+	       rdma_nl_put_driver_u32(msg, "depth", depth) ||
+	       rdma_nl_put_driver_u32(msg, "used", used) ||
+	       rdma_nl_put_driver_u32(msg, "overflows", overflows) ||
+	       rdma_nl_put_driver_string(msg, "armed", cq_armed_name(notify));
+	return end_table(msg, table, full);
+}
+
+static int rxe_fill_res_srq_entry(struct sk_buff *msg, struct ib_srq *ibsrq)
+{
+	struct rxe_srq *srq = to_rsrq(ibsrq);
+	struct nlattr *table;
+	u32 depth, used;
+	bool full;
+
+	/* A resize swaps the buffer under this lock, then frees the old one. */
+	scoped_guard(spinlock_irqsave, &srq->rq.consumer_lock) {
+		depth = srq->rq.queue->index_mask;
+		used = queue_count(srq->rq.queue, QUEUE_TYPE_FROM_CLIENT);
+	}
+
+	table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
+	if (!table)
+		return -EMSGSIZE;
+
+	full = put_index(msg, &srq->elem) ||
+	       rdma_nl_put_driver_u32(msg, "depth", depth) ||
+	       rdma_nl_put_driver_u32(msg, "used", used) ||
+	       rdma_nl_put_driver_u32(msg, "limit", READ_ONCE(srq->limit));
+	return end_table(msg, table, full);
+}
+
+static u32 qp_unacked(struct rxe_qp *qp)
+{
+	u32 acked = READ_ONCE(qp->comp.psn);
+	u32 sent = READ_ONCE(qp->req.psn);
+
+	/* A retry winds req.psn back, and a late ACK can then overtake it. */
+	if (qp_type(qp) != IB_QPT_RC || psn_compare(sent, acked) <= 0)
+		return 0;
+	return (sent - acked) & BTH_PSN_MASK;
+}
+
+static const char *sq_wait_name(struct rxe_qp *qp, u32 unacked)
+{
+	if (READ_ONCE(qp->req.wait_for_rnr_timer))
+		return "rnr";
+	if (READ_ONCE(qp->req.wait_fence))
+		return "fence";
+	if (READ_ONCE(qp->req.need_rd_atomic))
+		return "rd_atomic";
+	if (READ_ONCE(qp->req.wait_psn))
+		return "window";
+	if (READ_ONCE(qp->need_req_skb))
+		return "netdev";
+	return unacked ? "ack" : "none";
+}
+
+static bool put_send_side(struct sk_buff *msg, struct rxe_qp *qp)
+{
+	u32 used = queue_count(qp->sq.queue, QUEUE_TYPE_FROM_CLIENT);
+	/* A flush empties the queue but leaves the requester's state behind. */
+	u32 unacked = used ? qp_unacked(qp) : 0;
+	const char *wait = used ? sq_wait_name(qp, unacked) : "none";
+
+	if (rdma_nl_put_driver_u32(msg, "send_cqn", qp->scq->ibcq.res.id) ||
+	    rdma_nl_put_driver_u32(msg, "sq_depth", qp->sq.queue->index_mask) ||
+	    rdma_nl_put_driver_u32(msg, "sq_used", used) ||
+	    rdma_nl_put_driver_string(msg, "sq_wait", wait))
+		return true;
+
+	if (qp_type(qp) != IB_QPT_RC)
+		return false;
+
+	return rdma_nl_put_driver_u32(msg, "unacked", unacked) ||
+	       rdma_nl_put_driver_u32(msg, "retransmits",
+				      READ_ONCE(qp->comp.retransmits)) ||
+	       rdma_nl_put_driver_u32(msg, "retries_left",
+				      READ_ONCE(qp->comp.retry_cnt)) ||
+	       rdma_nl_put_driver_u32(msg, "rnr_naks",
+				      READ_ONCE(qp->comp.rnr_naks)) ||
+	       rdma_nl_put_driver_u32(msg, "rnr_retries_left",
+				      READ_ONCE(qp->comp.rnr_retry));
+}
+
+static bool put_recv_side(struct sk_buff *msg, struct rxe_qp *qp)
+{
+	struct rxe_queue *rq = qp->rq.queue;
+
+	if (rdma_nl_put_driver_u32(msg, "recv_cqn", qp->rcq->ibcq.res.id) ||
+	    rdma_nl_put_driver_u32(msg, "rq_empty",
+				   READ_ONCE(qp->resp.rq_empty)))
+		return true;
+
+	if (qp->srq)
+		return rdma_nl_put_driver_u32(msg, "srqn",
+					      qp->srq->ibsrq.res.id);
+
+	return rdma_nl_put_driver_u32(msg, "rq_depth", rq->index_mask) ||
+	       rdma_nl_put_driver_u32(msg, "rq_used",
+				      queue_count(rq, QUEUE_TYPE_FROM_CLIENT));
+}
+
+/* No lock: the queues of a QP are never resized. */
+static int rxe_fill_res_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
+{
+	struct nlattr *table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
+	struct rxe_qp *qp = to_rqp(ibqp);
+
+	if (!table)
+		return -EMSGSIZE;
+
+	return end_table(msg, table,
+			 put_send_side(msg, qp) || put_recv_side(msg, qp));
+}
+
+static int rxe_fill_res_mr_entry(struct sk_buff *msg, struct ib_mr *ibmr)
+{
+	static const char * const state_names[] = {
+		[RXE_MR_STATE_INVALID] = "invalid",
+		[RXE_MR_STATE_FREE] = "free",
+		[RXE_MR_STATE_VALID] = "valid",
+	};
+	struct nlattr *table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
+	struct rxe_mr *mr = to_rmr(ibmr);
+	bool full;
+
+	if (!table)
+		return -EMSGSIZE;
+
+	full = rdma_nl_put_driver_string(msg, "state",
+					 state_names[READ_ONCE(mr->state)]) ||
+	       rdma_nl_put_driver_u32_hex(msg, "access",
+					  READ_ONCE(mr->access)) ||
+	       rdma_nl_put_driver_u32(msg, "mws", atomic_read(&mr->num_mw));
+	return end_table(msg, table, full);
+}
+
+const struct ib_device_ops rxe_restrack_ops = {
+	.fill_res_cq_entry = rxe_fill_res_cq_entry,
+	.fill_res_ctx_entry = rxe_fill_res_ctx_entry,
+	.fill_res_mr_entry = rxe_fill_res_mr_entry,
+	.fill_res_pd_entry = rxe_fill_res_pd_entry,
+	.fill_res_qp_entry = rxe_fill_res_qp_entry,
+	.fill_res_srq_entry = rxe_fill_res_srq_entry,
+};

@@ -1,0 +1,165 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The ODP counters of unmodified ibv_rc_pingpong and ib_write_bw fit their
+# buffers. Both touch the buffer before they register it, so they do not fault
+# until the test takes their pages from the device.
+
+# shellcheck source=/dev/null
+source "$(dirname "$0")/../kselftest/ktap_helpers.sh"
+
+DEV=rxe_odp_tools
+NETDEV=odptools
+IP=198.18.5.1
+PORT=18605
+DEADLINE=90
+PAGE=$(getconf PAGESIZE)
+PAGES=16
+SIZE=$((PAGES * PAGE))
+
+stop_tools() {
+	local pids
+
+	mapfile -t pids < <(jobs -p)
+	((${#pids[@]} == 0)) || kill "${pids[@]}"
+	wait
+} 2>/dev/null
+
+cleanup() {
+	stop_tools
+	rdma link del $DEV
+	ip link del $NETDEV
+	rm -f "$log"
+}
+
+wait_until() {
+	local end=$((SECONDS + DEADLINE))
+
+	until "$@"; do
+		if ((SECONDS > end)); then
+			ktap_print_msg "timed out waiting for: $*"
+			return 1
+		fi
+		sleep 0.1
+	done
+}
+
+# value KEY: the word after KEY on standard input
+value() {
+	local line
+
+	read -r line
+	[[ " $line " =~ \ $1\ ([^ ]+)\  ]] && echo "${BASH_REMATCH[1]}"
+}
+
+# The counters of MR $mrn, on one line
+counters() {
+	local all
+
+	all=$(rdma stat show mr)
+	[[ $all =~ \ $DEV\ mrn\ $mrn(([[:space:]]+page_[a-z_]+\ [0-9]+)+) ]] &&
+		echo "${BASH_REMATCH[1]//$'\n'    /}"
+}
+
+counter_reaches() {
+	(($(counters | value "$1") >= $2))
+} 2>/dev/null
+
+# expect COUNTER MIN [MAX]: check the counters in $counts
+expect() {
+	local count
+
+	count=$(value "$1" <<<"$counts") &&
+		((count >= $2 && count <= ${3:-$2})) && return
+	ktap_print_msg "$1 is ${count:-missing}, expected $2${3:+ to $3}"
+	return 1
+}
+
+find_gid() {
+	gid=$(grep -l ':ffff:' /sys/class/infiniband/$DEV/ports/1/gids/* 2>/dev/null)
+	gid=${gid##*/}
+	[[ $gid ]]
+}
+
+listening() {
+	grep -qs ":$(printf %04X $PORT) [0:]* 0A " /proc/net/tcp{,6}
+}
+
+packets() {
+	cat /sys/class/infiniband/$DEV/ports/1/hw_counters/rcvd_pkts
+}
+
+packets_reach() {
+	(($(packets) >= $1))
+}
+
+# Wait while the buffer is sent several times over, in packets of 1 KiB or more.
+let_traffic_flow() {
+	wait_until packets_reach $(($(packets) + 8 * SIZE / 1024))
+}
+
+# Run a server and its client, and check the server's MR.
+check_tool() {
+	local server mr mrn mr_pages counts
+
+	nice -n 19 "$@" >"$log" 2>&1 &
+	server=$!
+	wait_until listening || return
+	nice -n 19 "$@" $IP >>"$log" 2>&1 &
+	let_traffic_flow || return
+
+	mr=$(rdma res show mr dev $DEV pid $server)
+	mrn=$(value mrn <<<"$mr")
+	mr_pages=$(($(value mrlen <<<"$mr") / PAGE))
+	counts=$(counters)
+	expect page_faults 0 && expect page_invalidations 0 || return
+
+	# Clearing the soft-dirty bits invalidates the whole address space.
+	echo 4 >/proc/$server/clear_refs
+	wait_until counter_reaches page_faults $PAGES || return
+	let_traffic_flow || return
+	counts=$(counters)
+	ktap_print_msg "$mr_pages pages:$counts"
+
+	# A page that is read first may fault once more when it is written.
+	expect page_faults $PAGES $((2 * PAGES)) &&
+		expect page_faults_handled $PAGES $((2 * PAGES)) &&
+		expect page_invalidations $mr_pages &&
+		expect page_invalidations_handled 1 &&
+		expect page_prefetch 0 &&
+		expect page_faults_failed 0
+}
+
+test_tool() {
+	if ! command -v "$1" >/dev/null; then
+		ktap_test_skip "$1 is not installed"
+	elif check_tool "$@"; then
+		ktap_test_pass "$1"
+	else
+		sed 's/^/# /' "$log"
+		ktap_test_fail "$1"
+	fi
+	stop_tools
+}
+
+ktap_print_header
+if ((EUID != 0)) || ! modprobe -a ib_uverbs rdma_rxe; then
+	ktap_skip_all "needs root and rdma_rxe"
+	exit "$KSFT_SKIP"
+fi
+
+log=$(mktemp)
+trap cleanup EXIT
+if ! { ip link add $NETDEV up type dummy &&
+	ip addr add $IP/24 dev $NETDEV &&
+	rdma link add $DEV type rxe netdev $NETDEV &&
+	wait_until find_gid; }; then
+	ktap_exit_fail_msg "cannot make an rxe device"
+fi
+
+ktap_set_plan 2
+test_tool ibv_rc_pingpong --odp -d $DEV -g "$gid" -p $PORT -s $SIZE -e \
+	-n 1000000000
+test_tool ib_write_bw --odp -d $DEV -x "$gid" -p $PORT -s $SIZE -t 1 -u 20 \
+	-F --run_infinitely
+ktap_finished
