@@ -28,7 +28,7 @@ static long long now(void)
 	return ts.tv_sec * 1000000000LL + ts.tv_nsec;
 }
 
-static void must(int ret, const char *what)
+static void check(int ret, const char *what)
 {
 	if (ret)
 		err(1, "%s", what);
@@ -42,17 +42,17 @@ static void measure_id_size(void)
 	FILE *trace;
 
 	cm_destroy_id(cm_new_id(RDMA_PS_TCP));
-	must(rt_run("{ [ -e " TRACEFS "/trace ] || mount -t tracefs none " TRACEFS "; } && "
-		      "echo 1 >" TRACEFS "/events/kmem/kmalloc/enable"), "start tracing");
+	check(rt_run("{ [ -e " TRACEFS "/trace ] || mount -t tracefs none " TRACEFS "; } && "
+		     "echo 1 >" TRACEFS "/events/kmem/kmalloc/enable"), "start tracing");
 	cm_destroy_id(cm_new_id(RDMA_PS_TCP));
-	must(rt_run("echo 0 >" TRACEFS "/events/kmem/kmalloc/enable"), "stop tracing");
+	check(rt_run("echo 0 >" TRACEFS "/events/kmem/kmalloc/enable"), "stop tracing");
 
 	trace = fopen(TRACEFS "/trace", "r");
-	must(!trace, "open the trace");
+	check(!trace, "open the trace");
 	while (fgets(line, sizeof(line), trace))
 		if (strstr(line, "call_site=__rdma_create_id"))
-			must(sscanf(strstr(line, "bytes_req="), "bytes_req=%ld bytes_alloc=%ld",
-				    &asked, &given) != 2, "parse the trace");
+			check(sscanf(strstr(line, "bytes_req="), "bytes_req=%ld bytes_alloc=%ld",
+				     &asked, &given) != 2, "parse the trace");
 	fclose(trace);
 	if (!asked)
 		errx(1, "the trace shows no ID being allocated");
@@ -67,17 +67,17 @@ static long long connect_and_disconnect(struct rdma_cm_id *listener, unsigned in
 	long long start = now();
 
 	client = cm_resolve(RDMA_PS_TCP, cm_rxe.ip, LISTEN_PORT);
-	must(rdma_connect(client, &param), "rdma_connect");
+	check(rdma_connect(client, &param), "rdma_connect");
 	server = cm_expect(listener, RDMA_CM_EVENT_CONNECT_REQUEST);
 	param.qp_num++;
-	must(rdma_accept(server, &param), "rdma_accept");
+	check(rdma_accept(server, &param), "rdma_accept");
 	cm_expect(client, RDMA_CM_EVENT_CONNECT_RESPONSE);
-	must(rdma_establish(client), "rdma_establish");
+	check(rdma_establish(client), "rdma_establish");
 	cm_expect(server, RDMA_CM_EVENT_ESTABLISHED);
 
-	must(rdma_disconnect(client), "rdma_disconnect");
+	check(rdma_disconnect(client), "rdma_disconnect");
 	cm_expect(server, RDMA_CM_EVENT_DISCONNECTED);
-	must(rdma_disconnect(server), "rdma_disconnect");
+	check(rdma_disconnect(server), "rdma_disconnect");
 	cm_expect(client, RDMA_CM_EVENT_DISCONNECTED);
 	rdma_destroy_id(server);
 	cm_destroy_id(client);
@@ -112,7 +112,7 @@ static long long command_cost(const char *command)
 	for (int i = 0; i < 3; i++) {
 		long long cost = -now();
 
-		must(rt_run("%s >/dev/null", command), command);
+		check(rt_run("%s >/dev/null", command), command);
 		cost += now();
 		if (!least || cost < least)
 			least = cost;
@@ -146,8 +146,8 @@ static void measure_listing(int ids)
 	for (; created < ids; created++) {
 		struct rdma_cm_id *id;
 
-		must(rdma_create_id(channel, &id, NULL, RDMA_PS_TCP), "rdma_create_id");
-		must(rdma_bind_addr(id, cm_addr(cm_rxe.ip, FIRST_PORT + created)), "bind");
+		check(rdma_create_id(channel, &id, NULL, RDMA_PS_TCP), "rdma_create_id");
+		check(rdma_bind_addr(id, cm_addr(cm_rxe.ip, FIRST_PORT + created)), "bind");
 	}
 
 	printf("rdma_tool_%d %lld\n", ids, command_cost("rdma res show cm_id"));
@@ -160,7 +160,7 @@ static void measure_listing(int ids)
 
 int main(void)
 {
-	must(rt_run("modprobe -a rdma_ucm rdma_rxe dummy"), "modprobe");
+	check(rt_run("modprobe -a rdma_ucm rdma_rxe dummy"), "modprobe");
 	cm_add_link(&cm_rxe);
 	measure_connection();
 	measure_id_size();
