@@ -45,18 +45,9 @@ static long long write_each_page(struct ibv_mr *mr)
 	return costs[SAMPLES / 2];
 }
 
-static long long drop_pages(struct ibv_mr *mr)
-{
-	long long start = now();
-
-	if (madvise(mr->addr, mr->length, MADV_DONTNEED))
-		err(1, "madvise");
-	return (now() - start) / SAMPLES;
-}
-
 int main(void)
 {
-	long long untouched, mapped, dropped, resident;
+	long long untouched, mapped, resident;
 	char *buf = odp_map(SAMPLES * PAGE);
 	struct ibv_mr *mr;
 
@@ -69,7 +60,8 @@ int main(void)
 
 	untouched = write_each_page(mr);
 	mapped = write_each_page(mr);
-	dropped = drop_pages(mr);
+	if (madvise(buf, SAMPLES * PAGE, MADV_DONTNEED))
+		err(1, "madvise");
 	memset(buf, 1, SAMPLES * PAGE);
 	resident = write_each_page(mr);
 
@@ -78,6 +70,5 @@ int main(void)
 	printf("write_resident_page %lld\n", resident);
 	printf("fault_alone_untouched %lld\n", untouched - mapped);
 	printf("fault_alone_resident %lld\n", resident - mapped);
-	printf("dontneed_per_page %lld\n", dropped);
 	return 0;
 }
