@@ -10,11 +10,8 @@ declare -A needs=(
 		libelf-dev:gelf.h ccache:ccache lz4:lz4 kmod:depmod rsync:rsync binutils:objcopy
 		qemu-system-x86:qemu-system-x86_64 e2fsprogs:mke2fs apt:apt-get dpkg:dpkg-deb
 		debian-archive-keyring:/usr/share/keyrings/debian-archive-keyring.gpg"
-	[lint]="shellcheck:shellcheck flake8:flake8 mypy:mypy"
-	[series]="gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc python3-sphinx:sphinx-build
-		python3-yaml:/usr/lib/python3/dist-packages/yaml"
-	[deb]="dpkg-dev:dpkg-buildpackage debhelper:dh libssl-dev:openssl/ssl.h
-		libdw-dev:dwarf.h cpio:cpio zstd:zstd g++:g++"
+	[lint]="shellcheck:shellcheck flake8:flake8 mypy:mypy
+		python3-ply:/usr/lib/python3/dist-packages/ply python3-git:/usr/lib/python3/dist-packages/git"
 )
 
 present() {

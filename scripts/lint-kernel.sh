@@ -12,7 +12,8 @@ checkpatch() {
 	rm -rf "$patches"
 	git format-patch -q -o "$patches" "$from"
 	# Only a human may sign off, and MAINTAINERS covers the new files already.
-	find "$patches" -name '*.patch' -print0 | sort -z | xargs -0 -n4 -P"$JOBS" \
+	# Its SPDX check wants the Python that has the host's packages.
+	find "$patches" -name '*.patch' -print0 | sort -z | PATH=/usr/bin:$PATH xargs -0 -n4 -P"$JOBS" \
 		scripts/checkpatch.pl --strict --quiet --show-types --no-signoff \
 		--ignore FILE_PATH_CHANGES
 }

@@ -4,32 +4,33 @@
 . "$(dirname "$0")/lib.sh"
 
 cd "$ROOT"
-passed=0 failed=0
+results=$BUILD/test
+rm -rf "$results"
+mkdir "$results"
 
 # step TITLE COMMAND...: one test, judged by its exit status.
 step() {
 	if "${@:2}"; then
 		echo "ok   $1"
-		((++passed))
+		echo "1 0" >>"$results/steps.totals"
 	else
 		echo "FAIL $1"
-		((++failed))
+		echo "0 1" >>"$results/steps.totals"
 	fi
 }
 
-# tap TITLE COMMAND...: a command that prints the frames of run-tests.
-tap() {
-	local good bad
-	say "$1"
-	step "$1: clean exit" judge "${@:2}"
-	read -r good bad <"$BUILD/totals"
-	passed=$((passed + good)) failed=$((failed + bad))
-}
+# judge NAME COMMAND...: a command that prints the frames of run-tests.
 judge() {
-	"$@" | tee -a "$BUILD/test.log" | awk -v totals="$BUILD/totals" -f "$SCRIPTS/tap.awk"
+	local out=$results/$1
+	if "${@:2}" | tee "$out.log" | awk -v totals="$out.totals" -f "$SCRIPTS/tap.awk"; then
+		echo "1 0" >>"$out.totals"
+	else
+		echo "FAIL $1: the run itself"
+		echo "0 1" >>"$out.totals"
+	fi
 }
 
-in_guest() { TIMEOUT=${TIMEOUT:-30} "$SCRIPTS/vm.sh" debug "$1"; }
+in_guest() { TIMEOUT=${TIMEOUT:-40} "$SCRIPTS/vm.sh" debug "$1"; }
 
 lint_shell() {
 	grep -rlE '^#!/bin/(ba)?sh|^# shellcheck shell' .ci scripts tools Documentation |
@@ -44,11 +45,10 @@ lint_python() {
 
 # The C that stays in this repository
 lint_local_c() {
-	find scripts -name '*.[ch]' -print0 | xargs -0 "$WORK_TREE/scripts/checkpatch.pl" \
+	find scripts -name '*.[ch]' -print0 | PATH=/usr/bin:$PATH xargs -0 "$WORK_TREE/scripts/checkpatch.pl" \
 		--root="$WORK_TREE" --strict --quiet --show-types --file
 }
 
-: >"$BUILD/test.log"
 say "Linting"
 step shellcheck lint_shell
 step "flake8 and mypy" lint_python
@@ -57,14 +57,25 @@ step "checkpatch --strict, scripts/" lint_local_c
 step "W=1 and sparse" "$SCRIPTS/lint-kernel.sh" compile
 
 "$SCRIPTS/build.sh" debug
-tap "The scripts" "$SCRIPTS/guest/bin/run-tests" scripts/tests/{tap_judge,workflow,guest_failures}.sh
+mapfile -t selftests < <(find tools/testing/selftests/rdma -name '*_test.*' ! -name 'rdma_test.*' \
+	-printf './%f\n' | sed -nE 's/\.c$//p; /\.sh$/p' | sort)
+first=() second=()
+for test in "${selftests[@]}"; do
+	case $test in
+	./peer_* | ./hns_*) first+=("$test") ;;
+	*) second+=("$test") ;;
+	esac
+done
 
-selftests=$(find tools/testing/selftests/rdma -name '*_test.*' ! -name 'rdma_test.*' -printf './%f\n' |
-	sed -nE 's/\.c$//p; /\.sh$/p' | sort | xargs)
-# shellcheck disable=SC2016
-tap "KUnit" in_guest 'kunit --list | sed "s/^/kunit /" | xargs -d "\n" run-tests'
-tap "Selftests and the demo" in_guest \
-	"run-tests 'demo --check' $selftests /mnt/payload/outside/check.sh"
+# Most tests keep only one CPU busy, so two guests run side by side.
+say "Testing on the debug kernel; the full output goes to $results"
+{
+	judge selftests-1 in_guest "run-tests /mnt/payload/outside/check.sh ${first[*]}"
+	judge kunit in_guest 'kunit --list | sed "s/^/kunit /" | xargs -d "\n" run-tests'
+	judge scripts "$SCRIPTS/guest/bin/run-tests" scripts/tests/{tap_judge,workflow,guest_failures}.sh
+} &
+judge selftests-2 in_guest "run-tests 'demo --check' ${second[*]}"
+wait $!
 
-echo "$passed passed, $failed failed"
-((failed == 0))
+awk '{ passed += $1; failed += $2 }
+	END { print passed " passed, " failed " failed"; exit failed > 0 }' "$results"/*.totals

@@ -17,10 +17,12 @@ share() {
 	qemu+=(-virtfs "local,path=${2//,/,,},mount_tag=$1,security_model=none,multidevs=remap${3:-}")
 }
 
-options="console=ttyS0 root=/dev/vda rw init=/init acpi=noirq pci=noacpi hostname=guest"
+options="console=ttyS0 root=/dev/vda rw init=/init hostname=guest"
 options+=" panic=-1 oops=panic panic_on_warn=1 reboot=t no_timer_check tsc=reliable"
 options+=" rcupdate.rcu_cpu_stall_timeout=120 ignore_loglevel"
-qemu=(qemu-system-x86_64 -nodefaults -nic none -display none -no-reboot -m 3G
+# q35, because routing interrupts by the default machine's AML takes KASAN a
+# minute, and acpi=noirq avoids that only by losing the second CPU.
+qemu=(qemu-system-x86_64 -machine q35 -nodefaults -nic none -display none -no-reboot -m 3G
 	-kernel "${KERNEL_IMAGE:-$OBJ/arch/x86/boot/bzImage}"
 	-drive "file=${GUEST//,/,,}/root.img,format=raw,if=virtio,snapshot=on"
 	-serial "file:$run/console" -device virtio-serial -device "virtconsole,chardev=out")
@@ -34,12 +36,12 @@ if [[ -n ${SHARE:-} ]]; then
 fi
 
 case ${ACCEL:-tcg}:${ICOUNT:-0} in
-tcg:0) qemu+=(-accel tcg -smp 2) ;;
-tcg:1) qemu+=(-accel tcg -smp 1 -icount "shift=0,sleep=off") ;;
-kvm:0) qemu+=(-accel kvm -cpu host -smp 2) ;;
+tcg:0) cpus=2 qemu+=(-accel tcg) ;;
+tcg:1) cpus=1 qemu+=(-accel tcg -icount "shift=0,sleep=off") ;;
+kvm:0) cpus=2 qemu+=(-accel kvm -cpu host) ;;
 *) die "ACCEL is tcg or kvm, ICOUNT is 0 or 1, and ICOUNT=1 needs tcg" ;;
 esac
-qemu+=(-append "$options")
+qemu+=(-smp "$cpus" -append "$options expected_cpus=$cpus")
 
 status=0
 if (($# > 1)); then

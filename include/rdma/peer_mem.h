@@ -98,9 +98,9 @@ typedef int (*invalidate_peer_memory)(void *reg_handle, u64 core_context);
 
 /* Drivers find out whether the kernel has peer memory by compiling a call. */
 #ifdef CONFIG_INFINIBAND_PEER_MEM
+void ib_unregister_peer_memory_client(void *reg_handle);
 void *ib_register_peer_memory_client(const struct peer_memory_client *client,
 				     invalidate_peer_memory *invalidate);
-void ib_unregister_peer_memory_client(void *reg_handle);
 #endif
 
 #endif /* RDMA_PEER_MEM_H */

@@ -36,6 +36,12 @@ if ! cmp -s /sys/kernel/notes /mnt/payload/notes; then
 	finish
 fi
 
+# A race that runs on one CPU passes far too easily.
+if (($(nproc) != ${expected_cpus:?})); then
+	report "the guest came up with $(nproc) of its $expected_cpus CPUs"
+	finish
+fi
+
 cd /mnt/payload/selftests/rdma || finish
 if [[ -e /mnt/run/command ]]; then
 	stty -F /dev/hvc0 -opost

@@ -47,7 +47,7 @@ static void expect_odp(struct kunit *test, struct mlx5_ib_mr *mr,
 	if (ops->fill_stat_mr_entry) {
 		msg = nldev_kunit_msg(test, MSG_ROOM);
 		KUNIT_ASSERT_EQ(test, ops->fill_stat_mr_entry(msg, &mr->ibmr), 0);
-		KUNIT_EXPECT_EQ(test, msg->len != 0, kind != NULL);
+		KUNIT_EXPECT_EQ(test, !!msg->len, !!kind);
 	}
 }
 

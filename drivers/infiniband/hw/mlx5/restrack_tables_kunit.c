@@ -137,6 +137,8 @@ static struct sk_buff *expect_table(struct kunit *test,
 	return msg;
 }
 
+#define LIB_CAPS (BIT_ULL(40) | MLX5_LIB_CAP_4K_UAR)
+
 static struct mlx5_ib_ucontext *new_ctx(struct kunit *test)
 {
 	struct mlx5_ib_ucontext *ctx = new_object(test, sizeof(*ctx));
@@ -144,13 +146,9 @@ static struct mlx5_ib_ucontext *new_ctx(struct kunit *test)
 	ctx->devx_uid = 7;
 	ctx->tdn = 0x123456;
 	ctx->cqe_version = 1;
-	ctx->lib_caps = BIT_ULL(40) | MLX5_LIB_CAP_4K_UAR;
+	ctx->lib_caps = LIB_CAPS;
 	return ctx;
 }
-
-#define CTX_KEYS                                                               \
-	NUM("devx_uid", 7), NUM("tdn", 0x123456), NUM("cqe_version", 1),       \
-	HEX("lib_caps", BIT_ULL(40) | MLX5_LIB_CAP_4K_UAR)
 
 static void ctx_with_static_uars(struct kunit *test)
 {
@@ -161,7 +159,9 @@ static void ctx_with_static_uars(struct kunit *test)
 	ctx->bfregi.num_dyn_bfregs = 1024;
 	ctx->bfregi.num_low_latency_bfregs = 4;
 	expect_table(test, RDMA_RESTRACK_CTX, &ctx->ibucontext,
-		     KEYS(CTX_KEYS, STR("uar", "static"), NUM("uar_pages", 520),
+		     KEYS(NUM("devx_uid", 7), NUM("tdn", 0x123456),
+			  NUM("cqe_version", 1), HEX("lib_caps", LIB_CAPS),
+			  STR("uar", "static"), NUM("uar_pages", 520),
 			  NUM("bfregs", 1040), NUM("dyn_bfregs", 1024),
 			  NUM("low_latency_bfregs", 4)));
 }
@@ -172,7 +172,9 @@ static void ctx_with_dynamic_uars(struct kunit *test)
 
 	ctx->bfregi.lib_uar_dyn = 1;
 	expect_table(test, RDMA_RESTRACK_CTX, &ctx->ibucontext,
-		     KEYS(CTX_KEYS, STR("uar", "dynamic")));
+		     KEYS(NUM("devx_uid", 7), NUM("tdn", 0x123456),
+			  NUM("cqe_version", 1), HEX("lib_caps", LIB_CAPS),
+			  STR("uar", "dynamic")));
 }
 
 static void pd_table(struct kunit *test)
@@ -185,9 +187,6 @@ static void pd_table(struct kunit *test)
 		     KEYS(NUM("hw_pdn", 23), NUM("devx_uid", 7)));
 }
 
-#define CQ_KEYS \
-	NUM("hw_cqn", 1031), NUM("devx_uid", 7), NUM("cqe_size", 128), NUM("irq", 45)
-
 static void cq_table(struct kunit *test)
 {
 	struct mlx5_ib_cq *cq = new_object(test, sizeof(*cq));
@@ -198,10 +197,14 @@ static void cq_table(struct kunit *test)
 	cq->mcq.cons_index = 99;
 	cq->cqe_size = 128;
 	expect_table(test, RDMA_RESTRACK_CQ, &cq->ibcq,
-		     KEYS(CQ_KEYS, NUM("cons_index", 99)));
+		     KEYS(NUM("hw_cqn", 1031), NUM("devx_uid", 7),
+			  NUM("cqe_size", 128), NUM("irq", 45),
+			  NUM("cons_index", 99)));
 
 	cq->ibcq.res.user = true;
-	expect_table(test, RDMA_RESTRACK_CQ, &cq->ibcq, KEYS(CQ_KEYS));
+	expect_table(test, RDMA_RESTRACK_CQ, &cq->ibcq,
+		     KEYS(NUM("hw_cqn", 1031), NUM("devx_uid", 7),
+			  NUM("cqe_size", 128), NUM("irq", 45)));
 }
 
 static void srq_table(struct kunit *test)
@@ -232,7 +235,6 @@ static struct mlx5_ib_qp *new_qp(struct kunit *test, enum ib_qp_type type)
 }
 
 #define QP_FLAGS HEX("create_flags", IB_QP_CREATE_SCATTER_FCS)
-#define QP_RQ_KEYS NUM("rq_depth", 64), NUM("rq_max_gs", 2)
 
 static void kernel_qp_table(struct kunit *test)
 {
@@ -245,14 +247,18 @@ static void kernel_qp_table(struct kunit *test)
 	qp->rq.tail = 40;
 	expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
 		     KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512), NUM("sq_depth", 170),
-			  NUM("sq_used", 5), QP_RQ_KEYS, NUM("rq_used", 60)));
+			  NUM("sq_used", 5),
+			  NUM("rq_depth", 64), NUM("rq_max_gs", 2),
+			  NUM("rq_used", 60)));
 
 	/* Indices from different moments */
 	qp->sq.tail = 4;
 	qp->rq.head = 200;
 	expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
 		     KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512), NUM("sq_depth", 170),
-			  NUM("sq_used", 0), QP_RQ_KEYS, NUM("rq_used", 64)));
+			  NUM("sq_used", 0),
+			  NUM("rq_depth", 64), NUM("rq_max_gs", 2),
+			  NUM("rq_used", 64)));
 }
 
 static void user_qp_table(struct kunit *test)
@@ -263,11 +269,12 @@ static void user_qp_table(struct kunit *test)
 	qp->bfregn = 12;
 	expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
 		     KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512), NUM("bfreg", 12),
-			  QP_RQ_KEYS));
+			  NUM("rq_depth", 64), NUM("rq_max_gs", 2)));
 
 	qp->bfregn = MLX5_IB_INVALID_BFREG;
 	expect_table(test, RDMA_RESTRACK_QP, &qp->ibqp,
-		     KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512), QP_RQ_KEYS));
+		     KEYS(QP_FLAGS, NUM("sq_wqe_cnt", 512),
+			  NUM("rq_depth", 64), NUM("rq_max_gs", 2)));
 }
 
 static void qp_without_queues(struct kunit *test)

@@ -157,6 +157,7 @@ static const char *siw_sq_wait_name(struct siw_qp *qp)
 	case SIW_WR_INPROGRESS:
 		return "tcp";
 	case SIW_WR_QUEUED:
+		/* A bit-field, which READ_ONCE() cannot read */
 		return data_race(!!qp->tx_ctx.orq_fence) ? "read" : "none";
 	default:
 		return "none";
@@ -224,6 +225,7 @@ static bool siw_put_read_queues(struct sk_buff *msg, struct siw_qp *qp)
 /* Sending the TERMINATE clears only ->valid, and no cause is all zeroes. */
 static bool siw_put_terminate(struct sk_buff *msg, struct siw_qp *qp)
 {
+	/* The receive path may be filling this in; the next dump is right. */
 	typeof(qp->term_info) term = data_race(qp->term_info);
 
 	if (!term.layer && !term.etype && !term.ecode)

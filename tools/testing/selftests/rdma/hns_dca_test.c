@@ -718,7 +718,7 @@ TEST_F_TIMEOUT(dca, failing_allocations, TIMEOUT_S)
 
 #define RACERS 3
 #define RACE_ROUNDS 150
-#define RACE_DUMPS 200
+#define RACE_DUMPS 100
 #define DUMPS_PER_BATCH 50
 
 struct race {

@@ -252,30 +252,8 @@ static inline int odp_advise(struct ibv_mr *mr, uint32_t advice, uint32_t flags,
 static inline int odp_rereg(struct ibv_mr *mr, struct ibv_pd *pd,
 			    uint32_t access)
 {
-	struct ib_uverbs_rereg_mr_resp resp;
-	struct {
-		struct ib_uverbs_cmd_hdr hdr;
-		struct ib_uverbs_rereg_mr body;
-	} cmd = {
-		.hdr = {
-			.command = IB_USER_VERBS_CMD_REREG_MR,
-			.in_words = sizeof(cmd) / 4,
-			.out_words = sizeof(resp) / 4,
-		},
-		.body = {
-			.response = (uintptr_t)&resp,
-			.mr_handle = mr->handle,
-			.flags = IBV_REREG_MR_CHANGE_PD |
-				 IBV_REREG_MR_CHANGE_ACCESS,
-			.pd_handle = pd->handle,
-			.access_flags = access,
-		},
-	};
-
-	if (write(mr->context->cmd_fd, &cmd, sizeof(cmd)) < 0)
-		return errno;
-	mr->pd = pd;
-	return 0;
+	return rt_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_ACCESS,
+			   pd, 0, access);
 }
 
 static inline void odp_dev_del(void)

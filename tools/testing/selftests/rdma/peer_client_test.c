@@ -376,9 +376,10 @@ static int run_perftest(void *arg)
 {
 	struct perftest *run = arg;
 
-	return rt_run("timeout %d ib_write_bw -d %s -p %d -F -s %d -n 5 --mmap=%s --mmap-offset=%llu %s >/dev/null",
+	return rt_run("timeout %d ib_write_bw -d %s -p %d -F -s %d -n 5 --mmap=" PEER_DEVICE
+		      " --mmap-offset=%llu %s >/dev/null",
 		      2 * RT_DEADLINE, peer_device_name(), PERFTEST_PORT, PEER_PAGE,
-		      PEER_DEVICE, (unsigned long long)run->offset, run->server);
+		      (unsigned long long)run->offset, run->server);
 }
 
 static bool perftest_listens(void)

@@ -98,17 +98,17 @@ TEST_F(peer, malformed_tables)
 
 TEST_F(peer, each_allocation_fails)
 {
-	unsigned int nth, provider_failures = 0;
-	bool injected = true;
+	unsigned int nth = 0, sweeps = 0, provider_failures = 0;
 
 	if (!peer_fail_nth_begin())
 		SKIP(return, "needs CONFIG_FAILSLAB and CONFIG_FAULT_INJECTION_DEBUG_FS");
 
-	for (nth = 1; injected; nth++) {
+	for (;;) {
 		long long made = peer_stat(PEER_NAME, "num_alloc_mrs");
 		struct ibv_mr *mr;
+		bool injected;
 
-		peer_fail_nth(nth);
+		peer_fail_nth(++nth);
 		mr = peer_reg(&self->rig, self->buf, PEER_SIZE);
 		injected = peer_fail_nth(0);
 
@@ -118,11 +118,19 @@ TEST_F(peer, each_allocation_fails)
 		if (!mr && peer_stat(PEER_NAME, "num_alloc_mrs") > made)
 			provider_failures++;
 		ASSERT_TRUE(peer_balanced(&self->rig));
-	}
+		if (injected)
+			continue;
 
-	/* The sweep has to have reached the core's copy and rxe's page list. */
-	EXPECT_LE(1, peer_stat(PEER_NAME, "num_dma_map_errors"));
-	EXPECT_LE(1, provider_failures);
+		/*
+		 * New slabs count as allocations too, so a sweep can step over
+		 * one. Go on until mapping and rxe's page list have both failed.
+		 */
+		if (provider_failures && peer_stat(PEER_NAME, "num_dma_map_errors"))
+			break;
+		ASSERT_GT(50, ++sweeps);
+		nth = 0;
+	}
+	TH_LOG("%u allocations, %u sweeps", nth - 1, sweeps + 1);
 }
 
 FIXTURE(one) {
@@ -327,24 +335,10 @@ TEST_F(one, hardware_clients_are_not_asked)
 	}
 }
 
-/* rdma-core has no ibv_rereg_mr() for rxe. */
 static int drop_remote_access(struct ibv_mr *mr)
 {
-	struct ib_uverbs_rereg_mr_resp resp;
-	struct {
-		struct ib_uverbs_cmd_hdr hdr;
-		struct ib_uverbs_rereg_mr cmd;
-	} req = {
-		.hdr = { IB_USER_VERBS_CMD_REREG_MR, sizeof(req) / 4, sizeof(resp) / 4 },
-		.cmd = {
-			.response = (uintptr_t)&resp,
-			.mr_handle = mr->handle,
-			.flags = IBV_REREG_MR_CHANGE_ACCESS,
-			.access_flags = IBV_ACCESS_LOCAL_WRITE,
-		},
-	};
-
-	return write(mr->context->cmd_fd, &req, sizeof(req)) < 0 ? errno : 0;
+	return rt_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, mr->pd, 0,
+			   IBV_ACCESS_LOCAL_WRITE);
 }
 
 TEST_F(one, unsupported_requests)

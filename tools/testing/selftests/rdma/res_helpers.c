@@ -218,25 +218,6 @@ int res_command(struct ibv_context *ctx, int command, const void *request,
 	return write(ctx->cmd_fd, &message, length) < 0 ? errno : 0;
 }
 
-int res_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, size_t length,
-		 int access)
-{
-	char response[sizeof(struct ib_uverbs_rereg_mr_resp) + RES_PROVIDER_BYTES];
-	struct ib_uverbs_rereg_mr request = {
-		.mr_handle = mr->handle,
-		.flags = flags,
-		.start = (uintptr_t)mr->addr,
-		.hca_va = (uintptr_t)mr->addr,
-		.length = length,
-		.pd_handle = pd->handle,
-		.access_flags = access,
-	};
-
-	return res_command(mr->context, IB_USER_VERBS_CMD_REREG_MR, &request,
-			   sizeof(request), response,
-			   sizeof(struct ib_uverbs_rereg_mr_resp));
-}
-
 static struct sockaddr_in any_port(const struct rt_dev *dev)
 {
 	return (struct sockaddr_in){ .sin_family = AF_INET,

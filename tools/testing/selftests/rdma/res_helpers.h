@@ -56,9 +56,6 @@ int res_queue_mappings(struct res_mapping *maps, int max);
 #define RES_PROVIDER_BYTES 8
 int res_command(struct ibv_context *ctx, int command, const void *request,
 		size_t size, void *response, size_t response_size);
-/* ibv_rereg_mr(), which the libraries of rxe and siw lack. Keeps @mr's start. */
-int res_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, size_t length,
-		 int access);
 
 /* A TCP socket bound to a free port of @dev's address, which goes to @addr */
 int res_tcp_socket(const struct rt_dev *dev, struct sockaddr_in *addr);

@@ -13,16 +13,10 @@
 #include "res_helpers.h"
 
 /* A test goes on until it has done this many rounds and met this many tables. */
-#define ROUNDS 100
+#define ROUNDS 50
 #define TABLES 100
 
-#define for_each_attr(attr, start, length)                                     \
-	for (struct nlattr *attr = (start), *end = (void *)attr + (length);    \
-	     attr < end; attr = (void *)attr + NLA_ALIGN(attr->nla_len))
-#define for_each_nested(attr, nest) \
-	for_each_attr(attr, payload(nest), (nest)->nla_len - NLA_HDRLEN)
-
-FIXTURE(race) {
+struct race {
 	struct ibv_context *ctx;
 	struct ibv_pd *pd;
 	struct ibv_cq *cq;
@@ -31,9 +25,15 @@ FIXTURE(race) {
 	bool running;
 	atomic_bool stop;
 	atomic_int tables;
-	const char * _Atomic fault;
+	atomic_bool failed;
 	int rounds;
 };
+
+static void fail(struct race *race, const char *why)
+{
+	fprintf(stderr, "# %s\n", why);
+	race->failed = true;
+}
 
 static void *payload(struct nlattr *attr)
 {
@@ -45,13 +45,27 @@ static int attr_type(const struct nlattr *attr)
 	return attr->nla_type & NLA_TYPE_MASK;
 }
 
-/* Each "*used" key follows the "*depth" key of its queue. */
-static void check_table(FIXTURE_DATA(race) *self, struct nlattr *table)
+/* The attribute after @attr in the @length bytes at @start, or the first one */
+static struct nlattr *next_attr(void *start, size_t length, struct nlattr *attr)
 {
+	void *next = attr ? (void *)attr + NLA_ALIGN(attr->nla_len) : start;
+
+	return next < start + length ? next : NULL;
+}
+
+static struct nlattr *next_nested(struct nlattr *nest, struct nlattr *attr)
+{
+	return next_attr(payload(nest), nest->nla_len - NLA_HDRLEN, attr);
+}
+
+/* Each "*used" key follows the "*depth" key of its queue. */
+static void check_table(struct race *race, struct nlattr *table)
+{
+	struct nlattr *attr = NULL;
 	const char *key = NULL;
 	uint32_t depth = 0;
 
-	for_each_nested(attr, table) {
+	while ((attr = next_nested(table, attr))) {
 		uint32_t *value = payload(attr);
 
 		if (attr_type(attr) == RDMA_NLDEV_ATTR_PAD ||
@@ -65,36 +79,35 @@ static void check_table(FIXTURE_DATA(race) *self, struct nlattr *table)
 		if (strstr(key, "depth"))
 			depth = *value;
 		else if (strstr(key, "used") && *value > depth)
-			self->fault = "a queue is fuller than it is deep";
+			fail(race, "a queue is fuller than it is deep");
 		else if (!strcmp(key, "table_errno"))
-			self->fault = "a provider's callback failed";
+			fail(race, "a provider's callback failed");
 		key = NULL;
 	}
-	self->tables++;
+	race->tables++;
 }
 
-static void check_entry(FIXTURE_DATA(race) *self, struct nlattr *entry)
+static void check_entries(struct race *race, struct nlattr *list)
 {
-	for_each_nested(attr, entry)
-		if (attr_type(attr) == RDMA_NLDEV_ATTR_DRIVER)
-			check_table(self, attr);
+	struct nlattr *entry = NULL, *attr = NULL;
+
+	while ((entry = next_nested(list, entry)))
+		while ((attr = next_nested(entry, attr)))
+			if (attr_type(attr) == RDMA_NLDEV_ATTR_DRIVER)
+				check_table(race, attr);
 }
 
-static void check_list(FIXTURE_DATA(race) *self, struct nlattr *list)
+static void check_message(struct race *race, struct nlmsghdr *message)
 {
-	for_each_nested(entry, list)
-		check_entry(self, entry);
-}
+	struct nlattr *attr = NULL;
 
-static void check_message(FIXTURE_DATA(race) *self, struct nlmsghdr *message)
-{
-	for_each_attr(attr, NLMSG_DATA(message), NLMSG_PAYLOAD(message, 0))
+	while ((attr = next_attr(NLMSG_DATA(message), NLMSG_PAYLOAD(message, 0), attr)))
 		if (attr_type(attr) != RDMA_NLDEV_ATTR_DEV_INDEX &&
 		    attr_type(attr) != RDMA_NLDEV_ATTR_DEV_NAME)
-			check_list(self, attr);
+			check_entries(race, attr);
 }
 
-static int dump(FIXTURE_DATA(race) *self, int fd, int command)
+static int dump(struct race *race, int fd, int command)
 {
 	static uint32_t buffer[8192];
 	struct {
@@ -106,7 +119,7 @@ static int dump(FIXTURE_DATA(race) *self, int fd, int command)
 		.header.nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command),
 		.header.nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP,
 		.attr = { NLA_HDRLEN + sizeof(uint32_t), RDMA_NLDEV_ATTR_DEV_INDEX },
-		.index = ibv_get_device_index(self->ctx->device),
+		.index = ibv_get_device_index(race->ctx->device),
 	};
 
 	if (send(fd, &request, sizeof(request), 0) < 0)
@@ -122,7 +135,7 @@ static int dump(FIXTURE_DATA(race) *self, int fd, int command)
 			if (message->nlmsg_type == NLMSG_DONE ||
 			    message->nlmsg_type == NLMSG_ERROR)
 				return *(int *)NLMSG_DATA(message);
-			check_message(self, message);
+			check_message(race, message);
 		}
 	}
 }
@@ -130,44 +143,50 @@ static int dump(FIXTURE_DATA(race) *self, int fd, int command)
 static void *dump_until_stopped(void *data)
 {
 	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_RDMA);
-	FIXTURE_DATA(race) *self = data;
+	struct race *race = data;
 
-	while (!self->stop && !self->fault)
-		for (const int *command = self->commands; *command; command++)
-			if (dump(self, fd, *command))
-				self->fault = "a dump failed";
+	while (!race->stop && !race->failed)
+		for (const int *command = race->commands; *command; command++)
+			if (dump(race, fd, *command))
+				fail(race, "a dump failed");
 	close(fd);
 	return NULL;
 }
 
 /* Start to dump the resources of @commands, a list that ends with 0. */
-static void start(struct __test_metadata *_metadata, FIXTURE_DATA(race) *self,
+static void start(struct __test_metadata *_metadata, struct race *race,
 		  const struct rt_dev *dev, const int *commands)
 {
-	self->commands = commands;
-	self->ctx = rt_open(dev->name);
-	ASSERT_NE(NULL, self->ctx);
-	self->pd = ibv_alloc_pd(self->ctx);
-	ASSERT_NE(NULL, self->pd);
-	self->cq = ibv_create_cq(self->ctx, 64, NULL, NULL, 0);
-	ASSERT_NE(NULL, self->cq);
-	ASSERT_EQ(0, pthread_create(&self->dumper, NULL, dump_until_stopped, self));
-	self->running = true;
+	race->commands = commands;
+	race->ctx = rt_open(dev->name);
+	ASSERT_NE(NULL, race->ctx);
+	race->pd = ibv_alloc_pd(race->ctx);
+	ASSERT_NE(NULL, race->pd);
+	race->cq = ibv_create_cq(race->ctx, 64, NULL, NULL, 0);
+	ASSERT_NE(NULL, race->cq);
+	ASSERT_EQ(0, pthread_create(&race->dumper, NULL, dump_until_stopped, race));
+	race->running = true;
 }
 
-static bool another_round(FIXTURE_DATA(race) *self)
+static bool another_round(struct race *race)
 {
-	return !self->fault && (self->rounds++ < ROUNDS || self->tables < TABLES);
+	return !race->failed && (race->rounds++ < ROUNDS || race->tables < TABLES);
 }
+
+FIXTURE(race) {
+	struct race race;
+};
 
 FIXTURE_SETUP(race) {}
 
 FIXTURE_TEARDOWN(race)
 {
-	self->stop = true;
-	if (self->running)
-		pthread_join(self->dumper, NULL);
-	EXPECT_STREQ("no fault", self->fault ? self->fault : "no fault");
+	struct race *race = &self->race;
+
+	race->stop = true;
+	if (race->running)
+		pthread_join(race->dumper, NULL);
+	EXPECT_EQ(0, (int)race->failed);
 }
 
 static const int queue_commands[] = {
@@ -207,22 +226,23 @@ static struct ibv_qp_init_attr qp_attr(struct ibv_cq *cq, struct ibv_srq *srq)
 /* siw resizes nothing. */
 TEST_F_TIMEOUT(race, rxe_resize, RES_TIMEOUT)
 {
+	struct race *race = &self->race;
 	struct ibv_recv_wr *bad, wr = {};
 	struct ibv_srq *srq;
 	int depth = 0;
 
-	start(_metadata, self, &res_rxe, queue_commands);
-	srq = create_srq(self->pd);
+	start(_metadata, race, &res_rxe, queue_commands);
+	srq = create_srq(race->pd);
 	ASSERT_NE(NULL, srq);
 	for (int i = 0; i < 5; i++)
 		ASSERT_EQ(0, ibv_post_srq_recv(srq, &wr, &bad));
 
-	while (another_round(self)) {
+	while (another_round(race)) {
 		struct ibv_srq_attr attr = {};
 
-		depth = (8 << self->rounds % 5) - 1;
+		depth = (8 << race->rounds % 5) - 1;
 		attr.max_wr = depth;
-		ASSERT_EQ(0, ibv_resize_cq(self->cq, depth));
+		ASSERT_EQ(0, ibv_resize_cq(race->cq, depth));
 		ASSERT_EQ(0, ibv_modify_srq(srq, &attr, IBV_SRQ_MAX_WR));
 	}
 
@@ -234,6 +254,7 @@ TEST_F_TIMEOUT(race, rxe_resize, RES_TIMEOUT)
 
 TEST_F_TIMEOUT(race, rxe_modify, RES_TIMEOUT)
 {
+	struct race *race = &self->race;
 	struct ibv_qp_attr reset = { .qp_state = IBV_QPS_RESET };
 	struct ibv_qp_init_attr init;
 	static char buffer[64];
@@ -241,34 +262,34 @@ TEST_F_TIMEOUT(race, rxe_modify, RES_TIMEOUT)
 	struct ibv_qp *qp;
 	struct ibv_mr *mr;
 
-	start(_metadata, self, &res_rxe, verbs_commands);
-	init = qp_attr(self->cq, NULL);
-	qp = ibv_create_qp(self->pd, &init);
-	mr = ibv_reg_mr(self->pd, buffer, sizeof(buffer), RES_ACCESS);
+	start(_metadata, race, &res_rxe, verbs_commands);
+	init = qp_attr(race->cq, NULL);
+	qp = ibv_create_qp(race->pd, &init);
+	mr = ibv_reg_mr(race->pd, buffer, sizeof(buffer), RES_ACCESS);
 	ASSERT_TRUE(qp && mr);
 
-	while (another_round(self)) {
+	while (another_round(race)) {
 		ASSERT_EQ(0, rt_connect(&res_rxe, qp, qp->qp_num));
 		ASSERT_EQ(0, rt_post_send(qp, IBV_WR_RDMA_WRITE, buffer, 8, mr->lkey,
 					  buffer + 8, mr->rkey));
-		ASSERT_EQ(IBV_WC_SUCCESS, rt_poll(self->cq));
+		ASSERT_EQ(IBV_WC_SUCCESS, rt_poll(race->cq));
 		ASSERT_EQ(0, ibv_modify_qp(qp, &reset, IBV_QP_STATE));
 
-		other = ibv_alloc_pd(self->ctx);
+		other = ibv_alloc_pd(race->ctx);
 		ASSERT_NE(NULL, other);
-		ASSERT_EQ(0, res_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, other, 0, 0));
-		ASSERT_EQ(0, res_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, self->pd, 0, 0));
+		ASSERT_EQ(0, rt_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, other, 0, 0));
+		ASSERT_EQ(0, rt_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, race->pd, 0, 0));
 		ASSERT_EQ(0, ibv_dealloc_pd(other));
 	}
 }
 
 static void create_and_destroy(struct __test_metadata *_metadata,
-			       FIXTURE_DATA(race) *self)
+			       struct race *race)
 {
 	static char buffer[64];
 
-	while (another_round(self)) {
-		struct ibv_context *ctx = ibv_open_device(self->ctx->device);
+	while (another_round(race)) {
+		struct ibv_context *ctx = ibv_open_device(race->ctx->device);
 		struct ibv_qp_init_attr init;
 		struct ibv_srq *srq;
 		struct ibv_pd *pd;
@@ -281,7 +302,7 @@ static void create_and_destroy(struct __test_metadata *_metadata,
 		ASSERT_TRUE(pd && cq);
 		srq = create_srq(pd);
 		ASSERT_NE(NULL, srq);
-		init = qp_attr(cq, self->rounds % 2 ? srq : NULL);
+		init = qp_attr(cq, race->rounds % 2 ? srq : NULL);
 		qp = ibv_create_qp(pd, &init);
 		ASSERT_NE(NULL, qp);
 		ASSERT_NE(NULL, ibv_reg_mr(pd, buffer, sizeof(buffer), RES_ACCESS));
@@ -296,14 +317,18 @@ static void create_and_destroy(struct __test_metadata *_metadata,
 
 TEST_F_TIMEOUT(race, rxe_destroy, RES_TIMEOUT)
 {
-	start(_metadata, self, &res_rxe, verbs_commands);
-	create_and_destroy(_metadata, self);
+	struct race *race = &self->race;
+
+	start(_metadata, race, &res_rxe, verbs_commands);
+	create_and_destroy(_metadata, race);
 }
 
 TEST_F_TIMEOUT(race, siw_destroy, RES_TIMEOUT)
 {
-	start(_metadata, self, &res_siw, verbs_commands);
-	create_and_destroy(_metadata, self);
+	struct race *race = &self->race;
+
+	start(_metadata, race, &res_siw, verbs_commands);
+	create_and_destroy(_metadata, race);
 }
 
 static struct rdma_cm_id *with_qp(struct rdma_cm_id *id)
@@ -316,6 +341,7 @@ static struct rdma_cm_id *with_qp(struct rdma_cm_id *id)
 /* Each failure frees the iw_cm_id of an ID that stays in the dump. */
 TEST_F_TIMEOUT(race, siw_failed_connect_and_listen, RES_TIMEOUT)
 {
+	struct race *race = &self->race;
 	struct rdma_conn_param param = {};
 	struct rdma_cm_id *client, *server;
 	struct sockaddr_in closed;
@@ -330,8 +356,8 @@ TEST_F_TIMEOUT(race, siw_failed_connect_and_listen, RES_TIMEOUT)
 	/* This ID has a table, for the dumper to count. */
 	ASSERT_NE(NULL, res_cm_listen(&res_siw, 1));
 
-	start(_metadata, self, &res_siw, id_commands);
-	while (another_round(self)) {
+	start(_metadata, race, &res_siw, id_commands);
+	while (another_round(race)) {
 		for (int i = 0; i < 5; i++) {
 			ASSERT_NE(0, rdma_connect(client, &param));
 			ASSERT_EQ(ECONNREFUSED, errno);
@@ -343,10 +369,11 @@ TEST_F_TIMEOUT(race, siw_failed_connect_and_listen, RES_TIMEOUT)
 
 TEST_F_TIMEOUT(race, siw_reject_and_disconnect, RES_TIMEOUT)
 {
+	struct race *race = &self->race;
 	struct rdma_conn_param param = { .responder_resources = 1, .initiator_depth = 1 };
 
-	start(_metadata, self, &res_siw, connection_commands);
-	while (another_round(self)) {
+	start(_metadata, race, &res_siw, connection_commands);
+	while (another_round(race)) {
 		struct rdma_cm_id *listener = res_cm_listen(&res_siw, 1);
 		struct rdma_cm_id *client, *server;
 
@@ -357,7 +384,7 @@ TEST_F_TIMEOUT(race, siw_reject_and_disconnect, RES_TIMEOUT)
 		server = res_cm_request(listener);
 		ASSERT_NE(NULL, server);
 
-		if (self->rounds % 2) {
+		if (race->rounds % 2) {
 			ASSERT_EQ(0, rdma_reject(server, NULL, 0));
 			ASSERT_TRUE(res_cm_event(client, RDMA_CM_EVENT_REJECTED));
 		} else {

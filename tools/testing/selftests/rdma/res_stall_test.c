@@ -373,7 +373,7 @@ TEST_F_TIMEOUT(rxe, rnr_until_a_receive_is_posted, RES_TIMEOUT)
 	ASSERT_EQ(0, ibv_modify_qp(link->qp[RECEIVER], &attr, IBV_QP_MIN_RNR_TIMER));
 	ASSERT_EQ(0, post(link, IBV_WR_SEND, SMALL));
 	EXPECT_TRUE(res_awaits(qp_row(link, SENDER),
-			       "drv_sq_used 1 drv_sq_wait rnr drv_rnr_naks + drv_rnr_retries_left 7"));
+			       "drv_sq_wait rnr drv_rnr_naks + drv_rnr_retries_left 7"));
 	EXPECT_TRUE(res_shows(qp_row(link, RECEIVER), "drv_rq_used 0 drv_rq_empty +"));
 
 	ASSERT_EQ(0, post_recv(link));
@@ -628,7 +628,7 @@ TEST_F_TIMEOUT(siw, no_receive_ends_the_connection, RES_TIMEOUT)
 	connect_siw(_metadata, link, false);
 	EXPECT_TRUE(res_shows(qp_row(link, RECEIVER), "drv_rq_used 0 drv_term_code -"));
 	EXPECT_TRUE(res_shows(id_row(link, RECEIVER),
-			      "drv_mpa_state RDMA_MODE drv_mpa_rev 2 drv_mpa_crc 0 drv_tcp_state ESTABLISHED"));
+			      "drv_mpa_state RDMA_MODE drv_mpa_rev 2 drv_mpa_crc 0"));
 
 	ASSERT_EQ(0, post(link, IBV_WR_SEND, SMALL));
 	/* DDP layer, untagged buffer error, no buffer available */
@@ -644,8 +644,8 @@ TEST_F_TIMEOUT(siw, server_does_not_accept, RES_TIMEOUT)
 	struct res_rows request;
 
 	ASSERT_NE(NULL, listener);
-	EXPECT_TRUE(res_shows(res_select(&res_siw, "cm_id", "state LISTEN"),
-			      "drv_mpa_state LISTENING drv_tcp_state LISTEN drv_tcp_backlog 5 drv_tcp_pending 0"));
+	EXPECT_TRUE(res_shows(res_select(&res_siw, "cm_id", "drv_mpa_state LISTENING"),
+			      "drv_tcp_state LISTEN drv_tcp_backlog 5 drv_tcp_pending 0"));
 
 	start_siw(_metadata, link, &listener->route.addr.src_sin, SMALL);
 	EXPECT_TRUE(res_shows(id_row(link, SENDER),

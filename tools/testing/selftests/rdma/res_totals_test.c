@@ -276,11 +276,11 @@ TEST_F_TIMEOUT(totals, reregistration, RES_TIMEOUT)
 	ASSERT_NE(NULL, mr);
 	ASSERT_NE(NULL, other);
 
-	err = res_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_ACCESS,
-			   other, 0, IBV_ACCESS_LOCAL_WRITE);
+	err = rt_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_ACCESS,
+			  other, 0, IBV_ACCESS_LOCAL_WRITE);
 	EXPECT_EQ(rxe ? 0 : EOPNOTSUPP, err);
-	EXPECT_EQ(EOPNOTSUPP, res_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION,
-					   other, 7 * self->page, 0));
+	EXPECT_EQ(EOPNOTSUPP, rt_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION,
+					  other, 7 * self->page, 0));
 
 	EXPECT_TRUE(res_shows(mr_row(variant->dev, mr),
 			      "drv_backing pinned drv_pages 3 drv_access %#x",
@@ -463,18 +463,20 @@ static bool has_table(const struct rt_dev *dev, const char *type)
 	return dev == &res_siw || strcmp(type, "cm_id");
 }
 
+/* For jq. A parser keeps only one of two equal keys, but a stream has both. */
+#define COUNT_KEYS							\
+	"[inputs | select(length == 2)[0]] | "				\
+	"\"keys \\(length) unique \\(unique | length) ours "		\
+	"\\(map(select(.[1] | startswith(\"drv_\"))) | length)\""
+
 TEST_F_TIMEOUT(totals, json_has_no_duplicate_keys, RES_TIMEOUT)
 {
 	ASSERT_TRUE(create_one_of_each(self->pd, self->buffer, 1));
 	ASSERT_NE(NULL, res_cm_listen(variant->dev, 1));
 
 	for (int i = 0; i < ARRAY_SIZE(types); i++) {
-		/* A parser keeps one of two equal keys, but a stream has both. */
 		char *counts = rt_output("rdma -j -dd resource show %s | jq -rn --stream '%s'",
-					 types[i],
-					 "[inputs | select(length == 2)[0]] | "
-					 "\"keys \\(length) unique \\(unique | length) ours "
-					 "\\(map(select(.[1] | startswith(\"drv_\"))) | length)\"");
+					 types[i], COUNT_KEYS);
 
 		ASSERT_NE(NULL, counts) TH_LOG("%s is not valid JSON", types[i]);
 		EXPECT_GT(rt_num(counts, "keys"), 0) TH_LOG("%s", types[i]);
