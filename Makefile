@@ -9,7 +9,7 @@ override CMD := $(value CMD)
 export CMD
 
 .NOTPARALLEL:
-.PHONY: help demo test vm shell tree refresh series apply bench build-tools
+.PHONY: help demo test vm shell tree refresh series apply bench check-series build-tools
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -59,6 +59,11 @@ bench: build-tools tree
 	@scripts/build.sh plain
 	@scripts/build.sh stock
 	@scripts/bench.sh $(BENCH)
+
+## make check-series   compile each commit, and the tip in other configurations
+check-series: build-tools tree
+	@scripts/deps.sh cross
+	@scripts/check-series.sh $(CHECKS)
 
 build-tools:
 	@scripts/deps.sh source build

@@ -12,6 +12,7 @@ declare -A needs=(
 		debian-archive-keyring:/usr/share/keyrings/debian-archive-keyring.gpg"
 	[lint]="shellcheck:shellcheck flake8:flake8 mypy:mypy
 		python3-ply:/usr/lib/python3/dist-packages/ply python3-git:/usr/lib/python3/dist-packages/git"
+	[cross]="gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc"
 )
 
 present() {

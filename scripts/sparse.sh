@@ -35,8 +35,12 @@ compile_strictly() {
 	for object; do
 		grep -q "CHECK .*${object%.o}\.c" "$log" || die "sparse did not check $object"
 	done
+	no_findings_of_ours "$from" "$log"
+}
 
-	git -C "$SOURCE" diff -U0 "$from" | awk '
+# no_findings_of_ours FROM LOG: existing kernel lines have findings of their own.
+no_findings_of_ours() {
+	git -C "$SOURCE" diff -U0 "$1" | awk '
 		NR == FNR {
 			if ($1 == "+++")
 				file = substr($2, 3)
@@ -52,7 +56,9 @@ compile_strictly() {
 			sub(/^Warning: /, "", place)
 			sub(/^[.\/]*/, "", place)
 			split(place, part, /[: ]/)
+			while (sub(/[^\/]+\/\.\.\//, "", part[1]))
+				;
 			if ((part[1] ":" part[2]) in ours) { print; found = 1 }
 		}
-		END { exit found }' - "$log"
+		END { exit found }' - "$2"
 }

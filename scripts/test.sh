@@ -19,10 +19,14 @@ step() {
 	fi
 }
 
+# mawk would otherwise sit on its input, and show no progress.
+awk=(awk)
+[[ $(awk -W version 2>&1 </dev/null) != mawk* ]] || awk+=(-W interactive)
+
 # judge NAME COMMAND...: a command that prints the frames of run-tests.
 judge() {
 	local out=$results/$1
-	if "${@:2}" | tee "$out.log" | awk -v totals="$out.totals" -f "$SCRIPTS/tap.awk"; then
+	if "${@:2}" | tee "$out.log" | "${awk[@]}" -v totals="$out.totals" -f "$SCRIPTS/tap.awk"; then
 		echo "1 0" >>"$out.totals"
 	else
 		echo "FAIL $1: the run itself"
@@ -72,7 +76,7 @@ say "Testing on the debug kernel; the full output goes to $results"
 {
 	judge selftests-1 in_guest "run-tests /mnt/payload/outside/check.sh ${first[*]}"
 	judge kunit in_guest 'kunit --list | sed "s/^/kunit /" | xargs -d "\n" run-tests'
-	judge scripts "$SCRIPTS/guest/bin/run-tests" scripts/tests/{tap_judge,workflow,guest_failures}.sh
+	judge scripts "$SCRIPTS/guest/bin/run-tests" scripts/tests/{tap_judge,lint_filter,workflow,guest_failures}.sh
 } &
 judge selftests-2 in_guest "run-tests 'demo --check' ${second[*]}"
 wait $!

@@ -42,8 +42,7 @@ static void measure_id_size(void)
 	FILE *trace;
 
 	cm_destroy_id(cm_new_id(RDMA_PS_TCP));
-	check(rt_run("{ [ -e " TRACEFS "/trace ] || mount -t tracefs none " TRACEFS "; } && "
-		     "echo 1 >" TRACEFS "/events/kmem/kmalloc/enable"), "start tracing");
+	check(rt_run("echo 1 >" TRACEFS "/events/kmem/kmalloc/enable"), "start tracing");
 	cm_destroy_id(cm_new_id(RDMA_PS_TCP));
 	check(rt_run("echo 0 >" TRACEFS "/events/kmem/kmalloc/enable"), "stop tracing");
 

@@ -30,7 +30,7 @@ static void raw_dump(const char *name, int command, int count)
 	if (nldev_dump_start(&dump, parents.dev.ctx, command, NLDEV_BUFFER_MAX))
 		err(1, "%s", name);
 	while (nldev_dump_next(&dump))
-		nla_for_each(entry, dump.table)
+		for (struct nlattr *entry = NULL; (entry = nla_step(dump.table, entry));)
 			entries++;
 	report(name, count, start, 1);
 	if (dump.status || entries < count)

@@ -64,10 +64,9 @@ int ib_mr_put_backing(struct sk_buff *msg, struct ib_mr *mr)
 	enum ib_mr_backing_type type = READ_ONCE(backing->type);
 	unsigned long pages = READ_ONCE(backing->pages);
 
-	/* A kernel MR is mapped anew for each I/O. */
 	if (type == IB_MR_BACKING_KERNEL)
-		pages = ib_range_pages(data_race(mr->iova),
-				       data_race(mr->length));
+		/* It is mapped anew for each I/O, so any recent size will do. */
+		pages = data_race(ib_range_pages(mr->iova, mr->length));
 
 	if (rdma_nl_put_driver_string(msg, "backing", names[type]) ||
 	    rdma_nl_put_driver_u64(msg, "pages", pages))

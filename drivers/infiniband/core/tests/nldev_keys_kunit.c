@@ -34,6 +34,11 @@ static int fill_ctx(struct sk_buff *msg, struct ib_ucontext *ctx)
 	return fill_every_type(msg);
 }
 
+static const struct ib_device_ops table_ops = {
+	.fill_res_ctx_entry = fill_ctx,
+	.fill_res_pd_entry = fill_pd,
+};
+
 static void expect_value(struct kunit *test, const char *key, int type,
 			 u8 print_type, const void *bytes, int size)
 {
@@ -55,8 +60,7 @@ static void every_type_reaches_the_wire(struct kunit *test)
 	struct mock_device *mock = test->priv;
 
 	KUNIT_ASSERT_NOT_NULL(test, pd);
-	ib_set_device_ops(&mock->ibdev,
-			  &(struct ib_device_ops){ .fill_res_pd_entry = fill_pd });
+	ib_set_device_ops(&mock->ibdev, &table_ops);
 	pd->device = &mock->ibdev;
 	mock_track(test, &pd->res, RDMA_RESTRACK_PD);
 	KUNIT_ASSERT_EQ(test, mock_dump(test, RDMA_NLDEV_CMD_RES_PD_GET), 0);
@@ -124,8 +128,7 @@ static void core_and_provider_share_one_table(struct kunit *test)
 {
 	struct mock_device *mock = test->priv;
 
-	ib_set_device_ops(&mock->ibdev,
-			  &(struct ib_device_ops){ .fill_res_ctx_entry = fill_ctx });
+	ib_set_device_ops(&mock->ibdev, &table_ops);
 	new_context(test);
 	expect_totals(test, 0, 0);
 	KUNIT_EXPECT_EQ(test, nldev_kunit_num(test, mock_table(test, 0), "u32"), U32_MAX);

@@ -35,13 +35,18 @@ static inline struct nlattr *nla_next(const struct nlattr *attr)
 	return (void *)attr + NLA_ALIGN(attr->nla_len);
 }
 
-#define nla_for_each(attr, nest)                                               \
-	for (struct nlattr *attr = nla_data(nest), *attr##_end = nla_next(nest); \
-	     attr < attr##_end; attr = nla_next(attr))
+/* The member of @nest after @attr, the first if @attr is NULL, or NULL */
+static inline struct nlattr *nla_step(const struct nlattr *nest,
+				      const struct nlattr *attr)
+{
+	struct nlattr *next = attr ? nla_next(attr) : nla_data(nest);
+
+	return next < nla_next(nest) ? next : NULL;
+}
 
 static inline struct nlattr *nla_find(const struct nlattr *nest, int type)
 {
-	nla_for_each(attr, nest)
+	for (struct nlattr *attr = NULL; (attr = nla_step(nest, attr));)
 		if ((attr->nla_type & NLA_TYPE_MASK) == type)
 			return attr;
 	return NULL;

@@ -16,20 +16,15 @@
 #define COMMAND_MAX 2048
 #define QUEUE_DEPTH 64
 
-#define format_command(command, fmt) do {                                      \
-	va_list args;                                                          \
-									       \
-	va_start(args, fmt);                                                   \
-	vsnprintf(command, COMMAND_MAX, fmt, args);                            \
-	va_end(args);                                                          \
-} while (0)
-
 int rt_run(const char *fmt, ...)
 {
 	char command[COMMAND_MAX];
+	va_list args;
 	int status;
 
-	format_command(command, fmt);
+	va_start(args, fmt);
+	vsnprintf(command, sizeof(command), fmt, args);
+	va_end(args);
 	fflush(stdout);
 	status = system(command);
 	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
@@ -38,10 +33,13 @@ int rt_run(const char *fmt, ...)
 char *rt_output(const char *fmt, ...)
 {
 	char command[COMMAND_MAX], *text = NULL;
+	va_list args;
 	size_t size = 0;
 	FILE *pipe;
 
-	format_command(command, fmt);
+	va_start(args, fmt);
+	vsnprintf(command, sizeof(command), fmt, args);
+	va_end(args);
 	pipe = popen(command, "r");
 	if (!pipe)
 		return NULL;
@@ -79,9 +77,12 @@ int64_t rt_num(const char *text, const char *key)
 int64_t rt_query(const char *key, const char *fmt, ...)
 {
 	char command[COMMAND_MAX], *text;
+	va_list args;
 	int64_t value;
 
-	format_command(command, fmt);
+	va_start(args, fmt);
+	vsnprintf(command, sizeof(command), fmt, args);
+	va_end(args);
 	text = rt_output("%s", command);
 	value = rt_num(text, key);
 	free(text);

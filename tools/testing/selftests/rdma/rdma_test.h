@@ -14,14 +14,14 @@
 #define RT_ABSENT INT64_MIN
 
 /* Run a shell command. Returns its exit status, or -1. */
-int __printf(1, 2) rt_run(const char *fmt, ...);
+__printf(1, 2) int rt_run(const char *fmt, ...);
 /* Run a shell command. Returns its output, to free(), or NULL if it failed. */
-char * __printf(1, 2) rt_output(const char *fmt, ...);
+__printf(1, 2) char *rt_output(const char *fmt, ...);
 /* The word after the word @key in @text; valid until the thread's next call */
 const char *rt_word(const char *text, const char *key);
 int64_t rt_num(const char *text, const char *key);
 /* The number after @key in the output of a command */
-int64_t __printf(2, 3) rt_query(const char *key, const char *fmt, ...);
+__printf(2, 3) int64_t rt_query(const char *key, const char *fmt, ...);
 /* VmPin of this process, in pages */
 long rt_pinned_pages(void);
 double rt_now(void);

@@ -23,7 +23,7 @@ static int dump_ids(struct res_parents *parents, int command, int id_attr,
 	if (nldev_dump_start(&dump, parents->dev.ctx, command, SMALL_BUFFER))
 		return -1;
 	while (nldev_dump_next(&dump)) {
-		nla_for_each(entry, dump.table) {
+		for (struct nlattr *entry = NULL; (entry = nla_step(dump.table, entry));) {
 			if (count == MAX_IDS)
 				return -1;
 			ids[count++] = nla_find_u32(entry, id_attr);
@@ -46,19 +46,37 @@ FIXTURE_VARIANT(churn) {
 	int count;
 };
 
-#define CHURN(name, cmd, attr, objects) \
-	FIXTURE_VARIANT_ADD(churn, name) { \
-		RDMA_NLDEV_CMD_##cmd##_GET, RDMA_NLDEV_ATTR_RES_##attr, objects \
-	}
+FIXTURE_VARIANT_ADD(churn, ctx) {
+	RDMA_NLDEV_CMD_RES_CTX_GET, RDMA_NLDEV_ATTR_RES_CTXN, 400
+};
 
-CHURN(ctx, RES_CTX, CTXN, 400);
-CHURN(pd, RES_PD, PDN, 300);
-CHURN(cq, RES_CQ, CQN, 300);
-CHURN(qp, RES_QP, LQPN, 200);
-CHURN(srq, RES_SRQ, SRQN, 300);
-CHURN(mr, RES_MR, MRN, 300);
-CHURN(cm_id, RES_CM_ID, CM_IDN, 100);
-CHURN(stat_mr, STAT, MRN, 1000);
+FIXTURE_VARIANT_ADD(churn, pd) {
+	RDMA_NLDEV_CMD_RES_PD_GET, RDMA_NLDEV_ATTR_RES_PDN, 300
+};
+
+FIXTURE_VARIANT_ADD(churn, cq) {
+	RDMA_NLDEV_CMD_RES_CQ_GET, RDMA_NLDEV_ATTR_RES_CQN, 300
+};
+
+FIXTURE_VARIANT_ADD(churn, qp) {
+	RDMA_NLDEV_CMD_RES_QP_GET, RDMA_NLDEV_ATTR_RES_LQPN, 200
+};
+
+FIXTURE_VARIANT_ADD(churn, srq) {
+	RDMA_NLDEV_CMD_RES_SRQ_GET, RDMA_NLDEV_ATTR_RES_SRQN, 300
+};
+
+FIXTURE_VARIANT_ADD(churn, mr) {
+	RDMA_NLDEV_CMD_RES_MR_GET, RDMA_NLDEV_ATTR_RES_MRN, 300
+};
+
+FIXTURE_VARIANT_ADD(churn, cm_id) {
+	RDMA_NLDEV_CMD_RES_CM_ID_GET, RDMA_NLDEV_ATTR_RES_CM_IDN, 100
+};
+
+FIXTURE_VARIANT_ADD(churn, stat_mr) {
+	RDMA_NLDEV_CMD_STAT_GET, RDMA_NLDEV_ATTR_RES_MRN, 1000
+};
 
 FIXTURE_SETUP(churn)
 {
@@ -84,7 +102,7 @@ FIXTURE_TEARDOWN(churn)
 
 static void destroy_oldest(void *arg)
 {
-	FIXTURE_DATA(churn) *self = arg;
+	FIXTURE_DATA(churn) * self = arg;
 
 	self->errors += !!res_destroy(self->objects[self->destroyed++],
 				      self->command);
@@ -185,7 +203,7 @@ TEST_F_TIMEOUT(dump, keeps_an_mr_whose_deregistration_failed, TIMEOUT)
 
 static void *move_between_pds(void *arg)
 {
-	FIXTURE_DATA(dump) *self = arg;
+	FIXTURE_DATA(dump) * self = arg;
 	struct ibv_pd *pds[] = { ibv_alloc_pd(self->parents.dev.ctx),
 				 self->parents.pd };
 
@@ -225,16 +243,17 @@ static int first_srq_qps(struct res_parents *parents, size_t buffer_size,
 	nldev_dump_start(&dump, parents->dev.ctx, RDMA_NLDEV_CMD_RES_SRQ_GET,
 			 buffer_size);
 	while (messages++ <= srqs && nldev_dump_next(&dump)) {
-		nla_for_each(entry, dump.table) {
+		for (struct nlattr *entry = NULL; (entry = nla_step(dump.table, entry));) {
 			struct nlattr *table = nla_find(entry, RDMA_NLDEV_ATTR_DRIVER);
+			struct nlattr *list = nla_find(entry, RDMA_NLDEV_ATTR_RES_QP);
 
 			if (entries++)
 				continue;
-			nla_for_each(qp, nla_find(entry, RDMA_NLDEV_ATTR_RES_QP))
+			for (struct nlattr *qp = NULL; (qp = nla_step(list, qp));)
 				qpns[count++] = nla_find_u32(qp, RDMA_NLDEV_ATTR_RES_LQPN);
 			if (!table)
 				continue;
-			nla_for_each(key, table)
+			for (struct nlattr *key = NULL; (key = nla_step(table, key));)
 				if (key->nla_type == RDMA_NLDEV_ATTR_DRIVER_STRING &&
 				    !strcmp(nla_data(key), "qps_omitted"))
 					*omitted = *(int *)nla_data(nla_next(key));
