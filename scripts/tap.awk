@@ -51,8 +51,9 @@ name == "" { print; next }
 }
 /^ *1\.\.[0-9]+/ { plan[indent] = substr($1, 4) + 0 }
 /^ *(not )?ok / {
-	nested = (indent + 4) in plan
+	nested = (indent + 4) in seen
 	close_plans(indent + 1)
+	delete seen[indent + 4]
 	seen[indent]++
 	if ($1 == "not" || toupper($0) ~ /# (SKIP|TODO|XFAIL)/)
 		fail($0)
