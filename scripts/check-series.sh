@@ -36,8 +36,8 @@ configured_objects() {
 		dir=${dir%/tests}
 		file=${file#"$dir"/}
 		# shellcheck disable=SC2016
-		make -s -f "$OBJ/.config" -f "$dir/Makefile" \
-			--eval 'list: ; @echo $(foreach v,$(filter %-y %-m %-objs,$(.VARIABLES)),$($v))' list |
+		make -s -f "$OBJ/.config" -f "$dir/Makefile" --eval \
+			'list: ; @echo $(foreach o,$(obj-y) $(obj-m),$o $($(o:.o=-y)) $($(o:.o=-objs)))' list |
 			grep -qwF "${file%.c}.o" && echo "$dir/${file%.c}.o"
 	done || true
 }

@@ -9,7 +9,7 @@ crash() { vm "modprobe lkdtm && echo $1 >/sys/kernel/debug/provoke-crash/DIRECT"
 
 echo 1..9
 refuses "a warning" "WARNING:.*lkdtm" crash WARNING
-refuses "an oops" "NULL pointer dereference|null-ptr-deref" crash EXCEPTION
+refuses "an oops" "Oops: " crash EXCEPTION
 refuses "a leak" "leaked memory" vm "modprobe kmemleak-test && rmmod kmemleak-test"
 TIMEOUT=20s refuses "a hang" "the guest hung" vm "sleep infinity"
 refuses "no report" "without reporting" vm "echo b >/proc/sysrq-trigger"
