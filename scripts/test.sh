@@ -75,10 +75,10 @@ done
 say "Testing on the debug kernel; the full output goes to $results"
 {
 	judge selftests-1 in_guest "run-tests /mnt/payload/outside/check.sh ${first[*]}"
-	judge kunit in_guest 'kunit --list | sed "s/^/kunit /" | xargs -d "\n" run-tests'
 	judge scripts "$SCRIPTS/guest/bin/run-tests" scripts/tests/{tap_judge,lint_filter,workflow,guest_failures}.sh
 } &
 judge selftests-2 in_guest "run-tests 'demo --check' ${second[*]}"
+judge kunit in_guest 'kunit --list | sed "s/^/kunit /" | xargs -d "\n" run-tests'
 wait $!
 
 awk '{ passed += $1; failed += $2 }
