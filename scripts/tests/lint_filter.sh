@@ -6,7 +6,7 @@
 
 SOURCE=$WORK_TREE
 core=drivers/infiniband/core
-hook=$(grep -n EXPORT_SYMBOL.*mm_kobj "$SOURCE/mm/mm_init.c" | cut -d: -f1)
+hook=$(grep -n 'EXPORT_SYMBOL.*mm_kobj' "$SOURCE/mm/mm_init.c" | cut -d: -f1)
 lint() { echo "$1" >"$scratch/log" && no_findings_of_ours base "$scratch/log"; }
 
 echo 1..5
