@@ -12,19 +12,23 @@ root=$GUEST/root
 
 download() {
 	local packages
-	read -r -d '' -a packages <"$SCRIPTS/guest/packages" || true
+	read -r -d '' -a packages < <(guest_packages) || true
 	suite_apt trixie update && suite_apt trixie autoclean &&
-		suite_apt trixie install -y --download-only "${packages[@]}"
+		suite_apt trixie install -y --download-only "${packages[@]}" &&
+		suite_apt trixie install --simulate "${packages[@]}" >"$BUILD/guest.plan"
 }
 long_step "Downloading the guest's packages" "$BUILD/guest.log" download
 
 say "Making the guest's image in $GUEST"
 rm -rf "$GUEST"
 mkdir -p "$root"
-for deb in "$CACHE"/apt/trixie/archives/*.deb; do
-	dpkg-deb --fsys-tarfile "$deb" | tar -x -C "$root" --keep-directory-symlink \
-		--exclude=./usr/share/{man,locale,info} --exclude='./usr/share/doc/*/*.gz'
-done
+# The archives also hold what other images needed.
+awk '$1 == "Inst" { sub(/\(/, "", $3); sub(/:/, "%3a", $3); print $2 "_" $3 }' "$BUILD/guest.plan" |
+	while read -r package; do
+		dpkg-deb --fsys-tarfile "$CACHE/apt/trixie/archives/$package"_*.deb |
+			tar -x -C "$root" --keep-directory-symlink --exclude=./usr/share/{man,locale,info}
+	done
+gunzip -r "$root/usr/share/doc/rdma-core/tests"
 
 # What the packages' installation scripts would have done
 cp "$root/usr/share/base-passwd/passwd.master" "$root/etc/passwd"

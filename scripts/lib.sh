@@ -6,21 +6,33 @@ shopt -s inherit_errexit
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 SCRIPTS=$ROOT/scripts
-BUILD=$ROOT/build
-CACHE=${CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/rdma-insight}
+CACHE=$(realpath -m "${CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/rdma-insight}")
+
+say() { printf '== %s\n' "$*" >&2; }
+die() { printf 'error: %s\n' "$*" >&2; exit 1; }
+short_hash() { sha256sum | cut -c1-12; }
+
+# kbuild passes paths through make and the shell unquoted.
+suits_kbuild() { [[ ${1//[\/._+@-]/} != *[[:space:][:punct:]]* ]]; }
+suits_kbuild "$CACHE" ||
+	die "the kernel cannot be built with '$CACHE'; set CACHE_DIR= to a path without spaces or punctuation"
+if [[ ! -e $ROOT/build && ! -L $ROOT/build ]] && ! suits_kbuild "$(realpath "$ROOT")"; then
+	ln -s "$CACHE/build-$(short_hash <<<"$ROOT$(stat -c %i.%w "$ROOT")")" "$ROOT/build"
+	say "The kernel cannot be built below this path, so build is a link to $(readlink "$ROOT/build")"
+fi
+BUILD=$(realpath -m "$ROOT/build")
 # TREE= names another checkout of the work tree, which is built as it stands.
 WORK_TREE=${TREE:-$BUILD/linux}
 STOCK_TREE=$BUILD/linux-stock
-GUEST=$CACHE/guest-$(cat "$SCRIPTS/guest.sh" "$SCRIPTS/guest/packages" | sha256sum | cut -c1-12)
+# GUEST_PACKAGES= names more packages, and makes an image of its own.
+guest_packages() { cat "$SCRIPTS/guest/packages" - <<<"${GUEST_PACKAGES:-}"; }
+GUEST=$CACHE/guest-$(guest_packages | cat "$SCRIPTS/guest.sh" - | short_hash)
 JOBS=${JOBS:-$(nproc)}
 PATH=$PATH:/usr/sbin:/sbin
 mkdir -p "$BUILD" "$CACHE"
 
 # Our own make's variables and job server are not for the kernel's.
 unset MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES
-
-say() { printf '== %s\n' "$*" >&2; }
-die() { printf 'error: %s\n' "$*" >&2; exit 1; }
 
 # long_step TITLE LOG COMMAND...: log the output, and show that it is alive.
 long_step() {

@@ -24,7 +24,7 @@ sed -i 's/^PATCHLEVEL = .*/PATCHLEVEL = 0/' "$scratch/old/Makefile"
 tar -czf "$scratch/www/old.tar.gz" -C "$scratch" old
 for dir in "$repo" "$scratch"/{linux,old}; do
 	git -C "$dir" init -q
-	echo /build/ >"$dir/.git/info/exclude"
+	echo /build >"$dir/.git/info/exclude"
 	git -C "$dir" add -A
 	git -C "$dir" commit -qm start
 done
