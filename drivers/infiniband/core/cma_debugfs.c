@@ -276,7 +276,6 @@ void cma_debugfs_del_dev(struct cma_track_dev *dev)
 
 void cma_debugfs_init(void)
 {
-	cma_track_init();
 	cma_debugfs_dir = debugfs_create_dir("rdma_cm", NULL);
 	create_file("unbound", &id_table, NULL);
 	create_file("events", &event_table, NULL);
@@ -286,5 +285,4 @@ void cma_debugfs_init(void)
 void cma_debugfs_exit(void)
 {
 	debugfs_remove(cma_debugfs_dir);
-	cma_track_exit();
 }

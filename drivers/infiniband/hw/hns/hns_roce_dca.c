@@ -212,6 +212,22 @@ static struct hns_roce_dca_qp *dca_qp_alloc(struct hns_roce_qp *hr_qp,
 	return dca;
 }
 
+/*
+ * The hardware takes a part of the buffer that has no table to be contiguous.
+ * A doorbell on an empty QP would make it read WQEs from whatever kernel memory
+ * follows the placeholder. Firmware chooses for each part separately.
+ */
+static bool has_direct_region(const struct hns_roce_hem_cfg *cfg)
+{
+	unsigned int i;
+
+	for (i = 0; i < cfg->region_count; i++)
+		if (!cfg->region[i].hopnum)
+			return true;
+
+	return false;
+}
+
 /* Make @hr_qp a DCA QP, whose MTR has no memory behind it yet. */
 int hns_roce_dca_alloc_qp_buf(struct hns_roce_qp *hr_qp,
 			      struct hns_roce_buf_attr *buf_attr,
@@ -243,12 +259,7 @@ int hns_roce_dca_alloc_qp_buf(struct hns_roce_qp *hr_qp,
 	if (ret)
 		goto err_dca;
 
-	/*
-	 * Without a table the hardware takes the buffer to be contiguous. A
-	 * doorbell on an empty QP would make it read WQEs from whatever kernel
-	 * memory follows the placeholder.
-	 */
-	if (hr_qp->mtr.hem_cfg.is_direct) {
+	if (has_direct_region(&hr_qp->mtr.hem_cfg)) {
 		ret = -EOPNOTSUPP;
 		goto err_mtr;
 	}

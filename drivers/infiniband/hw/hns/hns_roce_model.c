@@ -21,13 +21,15 @@
 struct model_profile {
 	const char *name;
 	u64 cap_flags;
-	u32 wqe_hop_num;
+	u32 send_hop_num;
+	u32 recv_hop_num;
 };
 
 static const struct model_profile model_profiles[] = {
-	{ "dca", HNS_ROCE_CAP_FLAG_DCA_MODE, 1 },
-	{ "dca-direct", HNS_ROCE_CAP_FLAG_DCA_MODE, 0 },
-	{ "no-dca", 0, 1 },
+	{ "dca", HNS_ROCE_CAP_FLAG_DCA_MODE, 1, 1 },
+	{ "dca-direct", HNS_ROCE_CAP_FLAG_DCA_MODE, 0, 0 },
+	{ "dca-direct-rq", HNS_ROCE_CAP_FLAG_DCA_MODE, 1, 0 },
+	{ "no-dca", 0, 1, 1 },
 };
 
 struct model {
@@ -118,9 +120,9 @@ static int model_hw_profile(struct hns_roce_dev *hr_dev)
 		.srqwqe_hop_num = HNS_ROCE_SRQWQE_HOP_NUM,
 		.idx_hop_num = HNS_ROCE_IDX_HOP_NUM,
 		/* With one hop, a QP's page table is a plain list of pages. */
-		.wqe_sq_hop_num = profile->wqe_hop_num,
-		.wqe_sge_hop_num = profile->wqe_hop_num,
-		.wqe_rq_hop_num = profile->wqe_hop_num,
+		.wqe_sq_hop_num = profile->send_hop_num,
+		.wqe_sge_hop_num = profile->send_hop_num,
+		.wqe_rq_hop_num = profile->recv_hop_num,
 	};
 
 	return 0;

@@ -49,7 +49,7 @@ static int revoke_mkey(void *priv)
 	return 0;
 }
 
-/* The last step of registration: the mkey must be fully set up. */
+/* Invalidation waits for this. Nothing may enable the mkey afterwards. */
 void mlx5r_peer_arm_mr(struct mlx5_ib_mr *mr)
 {
 	ib_umem_peer_arm(mr->umem, revoke_mkey, mr);

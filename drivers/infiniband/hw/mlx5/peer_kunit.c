@@ -38,6 +38,7 @@ struct fixture {
 	u64 first_dma;
 	int create_err, destroy_err, revoke_err, update_err;
 	unsigned int revokes, destroys;
+	struct mlx5_ib_mr *last_updated;
 
 	/* The client. */
 	struct ib_peer_client *client;
@@ -125,6 +126,7 @@ static int fake_revoke_mr(struct mlx5_ib_mr *mr)
 
 static int fake_update_mr_pas(struct mlx5_ib_mr *mr, unsigned int flags, u32 pdn)
 {
+	fixture()->last_updated = mr;
 	if (fixture()->update_err)
 		return fixture()->update_err;
 
@@ -406,6 +408,22 @@ static void failed_reg_releases_claim(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, f->revokes, 0);
 }
 
+static void failed_reg_with_stuck_key_is_revocable(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+
+	f->update_err = -EIO;
+	f->destroy_err = -ETIMEDOUT;
+	KUNIT_ASSERT_EQ(test, PTR_ERR(try_reg(f, f->peer_addr, ACCESS)), -EIO);
+	KUNIT_ASSERT_EQ(test, f->claims, 1);
+	f->destroy_err = 0;
+
+	KUNIT_EXPECT_EQ(test, invalidate(f), 0);
+	KUNIT_EXPECT_EQ(test, f->revokes, 1);
+	KUNIT_EXPECT_EQ(test, f->mappings, 0);
+	dereg(test, &f->last_updated->ibmr);
+}
+
 /* In place, a UMR request would bring a revoked mkey back to life. */
 static void rereg_in_place_is_refused(struct kunit *test)
 {
@@ -540,6 +558,7 @@ static struct kunit_case peer_test_cases[] = {
 	KUNIT_CASE(unstoppable_device_keeps_pages),
 	KUNIT_CASE(failed_dereg_stays_armed),
 	KUNIT_CASE(failed_reg_releases_claim),
+	KUNIT_CASE(failed_reg_with_stuck_key_is_revocable),
 	KUNIT_CASE(rereg_in_place_is_refused),
 	KUNIT_CASE(rereg_to_and_from_peer),
 	KUNIT_CASE(rereg_in_place_updates_pages),

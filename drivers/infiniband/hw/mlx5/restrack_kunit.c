@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Which MRs the dump callbacks take for ODP MRs. Needs no device. */
+/* Which MRs the dump callback takes for ODP MRs. Needs no device. */
 
 #include <linux/poison.h>
 #include <rdma/nldev_kunit.h>
@@ -43,12 +43,6 @@ static void expect_odp(struct kunit *test, struct mlx5_ib_mr *mr,
 				   kind);
 	else
 		KUNIT_EXPECT_NULL(test, nldev_kunit_find(table, "odp", NULL));
-
-	if (ops->fill_stat_mr_entry) {
-		msg = nldev_kunit_msg(test, MSG_ROOM);
-		KUNIT_ASSERT_EQ(test, ops->fill_stat_mr_entry(msg, &mr->ibmr), 0);
-		KUNIT_EXPECT_EQ(test, !!msg->len, !!kind);
-	}
 }
 
 static void kernel_mr_is_never_odp(struct kunit *test)

@@ -918,6 +918,16 @@ TEST_F_TIMEOUT(device, without_wqe_page_tables, TIMEOUT_S)
 	EXPECT_EQ(-EOPNOTSUPP, hns_dca_sender(&self->ctx, 2, &qp));
 }
 
+TEST_F_TIMEOUT(device, without_receive_page_tables, TIMEOUT_S)
+{
+	struct hns_qp qp;
+
+	ASSERT_EQ(0, hns_model_plug("dca-direct-rq"));
+	ASSERT_EQ(0, hns_open(&self->ctx, HNS_ROCE_UCTX_CONFIG_DCA));
+	EXPECT_EQ(-EOPNOTSUPP, hns_create_qp(&self->ctx, &full_qp, &qp));
+	EXPECT_EQ(0, hns_dca_sender(&self->ctx, 2, &qp));
+}
+
 /* A QP with its own buffer, whatever the device and the context could do */
 FIXTURE(ordinary_qp) {
 	struct hns_context ctx;

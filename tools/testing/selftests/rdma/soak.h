@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The soak's jobs. Each is a process that may be killed at any moment, whose
+ * devices may vanish and whose allocations may fail. So an error from the
+ * kernel is never a failure here; only a wrong answer is.
+ */
+#ifndef SOAK_H
+#define SOAK_H
+
+#include <linux/netlink.h>
+#include <stdlib.h>
+
+#include "rdma_test.h"
+
+#define SOAK_PEERS	"/sys/kernel/mm/memory_peers"
+#define SOAK_CM		"/sys/kernel/debug/rdma_cm"
+#define SOAK_HNS	"hns_roce_hw_v2"
+
+/* What must have happened for the soak to mean anything */
+enum soak_deed {
+	OBJECT_CYCLED,
+	ODP_FAULTED,
+	PEER_WRITTEN,
+	PEER_INVALIDATED,
+	RXE_CONNECTED,
+	SIW_CONNECTED,
+	CONNECT_FAILED,
+	DCA_ATTACHED,
+	DCA_REFUSED,
+	NLDEV_REFUSED,
+	RES_READ,
+	STAT_READ,
+	PEERS_READ,
+	CM_READ,
+	LINK_DELETED,
+	LINK_ADDED,
+	LINK_RENAMED,
+	LINK_MOVED,
+	MODULE_UNLOADED,
+	JOB_KILLED,
+	OUT_OF_MEMORY,
+	SOAK_NR_DEEDS
+};
+
+/* Count @deed if it @happened, and return that. */
+bool soak_did(enum soak_deed deed, bool happened);
+/* Fail the soak. */
+__printf(1, 2) void soak_wrong(const char *fmt, ...);
+/* In some jobs, allocations fail at random while this is on. */
+void soak_fail_allocations(bool on);
+/* Call once before each step of a job: false when it is time to stop. */
+bool soak_next_step(void);
+/* Returns whether the file took the text. */
+bool soak_write(const char *path, const char *text);
+
+static inline unsigned int soak_below(unsigned int limit)
+{
+	return random() % limit;
+}
+
+static inline bool soak_one_in(unsigned int n)
+{
+	return !soak_below(n);
+}
+
+/* A number of the kind that range checks get wrong */
+uint64_t soak_wild(void);
+
+/* soak_links.c */
+enum soak_link { SOAK_RXE_A, SOAK_RXE_B, SOAK_SIW, SOAK_NR_LINKS };
+
+int soak_links_create(void);
+int soak_links_destroy(void);
+/* Fills in @dev, and leaves @dev->ctx NULL if the device is not there now. */
+void soak_open(struct rt_dev *dev, enum soak_link link);
+void soak_links_job(void);
+
+/* soak_nldev.c */
+struct soak_request {
+	struct nlmsghdr header;
+	char attrs[1024];
+};
+
+void soak_request_start(struct soak_request *request, int command, int flags);
+void soak_request_put(struct soak_request *request, int type, const void *data,
+		      size_t length);
+/* Reads at most @replies messages. Returns the error in them, or 0. */
+int soak_request_send(const struct soak_request *request, unsigned int replies);
+/* The index of the device whose name starts with @prefix, or -1 */
+int soak_device_index(const char *prefix);
+void soak_nldev_job(void);
+
+void soak_objects_job(void);
+void soak_odp_job(void);
+void soak_peer_job(void);
+void soak_cm_job(void);
+void soak_dca_job(void);
+void soak_views_job(void);
+
+#endif /* SOAK_H */
