@@ -9,7 +9,8 @@ override CMD := $(value CMD)
 export CMD
 
 .NOTPARALLEL:
-.PHONY: help demo test vm shell tree refresh series apply bench check-series build-tools
+.PHONY: help demo test vm shell tree refresh series apply bench check-series regression soak deb \
+	check-deb iproute2 check-iproute2 build-tools
 
 help:
 	@sed -n 's/^## //p' Makefile
@@ -60,10 +61,43 @@ bench: build-tools tree
 	@scripts/build.sh stock
 	@scripts/bench.sh $(BENCH)
 
-## make check-series   compile each commit, and the tip in other configurations
+## make check-series   build each commit, the tip in other configurations, and the docs
 check-series: build-tools tree
-	@scripts/deps.sh cross
+	@scripts/deps.sh lint cross docs
 	@scripts/check-series.sh $(CHECKS)
+
+## make regression rdma-core's tests and the kernel's own, on stock and patched
+regression: build-tools tree
+	@scripts/build.sh plain
+	@scripts/build.sh stock
+	@scripts/regression.sh
+
+## make soak       20 minutes of everything at once, on the debug kernel
+soak: build-tools tree
+	@scripts/build.sh debug
+	@scripts/soak.sh
+
+## make deb CONFIG=file   kernel image and headers packages, in build/deb
+deb: build-tools tree
+	@scripts/deps.sh deb
+	@scripts/deb.sh "$$CONFIG"
+
+## make check-deb  install such packages in a guest, boot and use them
+check-deb: build-tools tree
+	@scripts/deps.sh deb
+	@scripts/build.sh plain
+	@scripts/check.sh deb
+
+## make iproute2   an rdma tool whose JSON keeps 64 bits, in build/iproute2
+iproute2: build-tools
+	@scripts/deps.sh iproute2
+	@scripts/iproute2.sh
+	@echo build/iproute2/rdma
+
+## make check-iproute2   compare it with the unpatched one, in a guest
+check-iproute2: iproute2 tree
+	@scripts/build.sh plain
+	@scripts/check.sh iproute2
 
 build-tools:
 	@scripts/deps.sh source build

@@ -41,13 +41,8 @@ install_modules() {
 
 # The series' tests, also for a stock kernel: that shows which of them it fails.
 install_selftests() {
-	local tests=$WORK_TREE/tools/testing/selftests out=$WORK_TREE/.build-selftests
-	mkdir -p "$out/usr"
-	make -C "$WORK_TREE" O="$out" -j"$JOBS" headers &&
-		make -C "$tests/rdma" -j"$JOBS" OUTPUT="$out" \
-			KHDR_INCLUDES="-isystem $out/usr/include" \
-			USERCFLAGS="$(guest_cflags) -Werror" \
-			INSTALL_PATH="$payload/selftests/rdma" install &&
+	local tests=$WORK_TREE/tools/testing/selftests
+	make_selftests "$WORK_TREE" INSTALL_PATH="$payload/selftests/rdma" install &&
 		cp -r "$tests/kselftest" "$payload/selftests" &&
 		install -D -t "$payload/selftests/net" "$tests/net/lib.sh"
 }

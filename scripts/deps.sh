@@ -13,6 +13,10 @@ declare -A needs=(
 	[lint]="shellcheck:shellcheck flake8:flake8 mypy:mypy
 		python3-ply:/usr/lib/python3/dist-packages/ply python3-git:/usr/lib/python3/dist-packages/git"
 	[cross]="gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc"
+	[docs]="python3-sphinx:/usr/bin/sphinx-build python3-yaml:/usr/lib/python3/dist-packages/yaml"
+	[iproute2]="dpkg-dev:dpkg-source patch:patch pkgconf:pkg-config"
+	[deb]="build-essential:/usr/share/build-essential debhelper:dh libssl-dev:openssl/ssl.h
+		libdw-dev:dwarf.h openssl:openssl pahole:pahole zstd:zstd cpio:cpio gawk:gawk"
 )
 
 present() {

@@ -29,8 +29,13 @@ from_forky() {
 			--strip-components=1 --no-same-owner
 }
 
+# apply_patches DIRECTORY [OPTION]
+apply_patches() {
+	cat "$ROOT"/iproute2/*.patch | patch -d "$1" -p1 --fuzz=0 --forward --batch "${@:2}"
+}
+
 download() {
-	{ from_trixie || from_forky; } &&
+	{ { from_trixie && apply_patches "$downloads/partial/source" --dry-run; } || from_forky; } &&
 		mv "$downloads/partial/source" "$source" && rm -rf "$downloads/partial"
 }
 
@@ -45,12 +50,7 @@ build_stock() {
 }
 
 build_patched() {
-	local patch
-	cp -a "$out/stock" "$out/patched" || return
-	for patch in "$ROOT"/iproute2/*.patch; do
-		patch -d "$out/patched" -p1 --fuzz=0 --forward --batch <"$patch" || return
-	done
-	make_rdma patched
+	cp -a "$out/stock" "$out/patched" && apply_patches "$out/patched" && make_rdma patched
 }
 
 "$SCRIPTS/guest.sh"

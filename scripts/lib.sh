@@ -68,12 +68,13 @@ select_flavor() {
 	OBJ=$SOURCE/.build-$1
 }
 
+# No flavour needs pahole, and installing it would rebuild them all.
 kmake() {
 	CCACHE_DIR=$CACHE/ccache CCACHE_MAXSIZE=10G CCACHE_NOHASHDIR=1 \
 		KBUILD_BUILD_TIMESTAMP=1970-01-01 KBUILD_BUILD_VERSION=1 \
 		KBUILD_BUILD_USER=builder KBUILD_BUILD_HOST=builder \
 		make -C "$SOURCE" O="$OBJ" CC="ccache ${CROSS_COMPILE:-}gcc" \
-		LOCALVERSION= -j"$JOBS" "$@"
+		LOCALVERSION= PAHOLE="${PAHOLE:-false}" -j"$JOBS" "$@"
 }
 
 # Write standard input to a file, keeping the timestamp if nothing changed.
@@ -103,4 +104,14 @@ configure() {
 guest_cflags() {
 	local lib=$GUEST/root/usr/lib/x86_64-linux-gnu
 	echo "--sysroot=$GUEST/root -B$lib -L$lib -Wl,-rpath-link,$lib"
+}
+
+# make_selftests TREE ARGUMENT...
+make_selftests() {
+	local out=$1/.build-selftests
+	mkdir -p "$out/usr"
+	make -C "$1" O="$out" -j"$JOBS" headers &&
+		make -C "$1/tools/testing/selftests/rdma" -j"$JOBS" OUTPUT="$out" \
+			KHDR_INCLUDES="-isystem $out/usr/include" \
+			USERCFLAGS="$(guest_cflags) -Werror" "${@:2}"
 }

@@ -22,14 +22,9 @@ compile() {
 	local objects
 	SOURCE=$WORK_TREE OBJ=$WORK_TREE/.build-lint
 	mkdir -p "$OBJ"
-	{
-		cat "$SCRIPTS/config/base.config"
-		echo CONFIG_KUNIT=y
-		series_options ""
-	} >"$OBJ/wanted.config"
+	lint_config >"$OBJ/wanted.config"
 	configure "$OBJ/wanted.config" allnoconfig
-	mapfile -t objects < <(git diff --name-only "$from" -- 'drivers/*.c' 'mm/*.c' |
-		xargs grep -L 'included by' | sed 's/\.c$/.o/')
+	mapfile -t objects < <(changed_objects "$from")
 	compile_strictly "$from" "${objects[@]}"
 }
 

@@ -23,6 +23,20 @@ find_sparse() {
 	chmod +x "$SPARSE"
 }
 
+# The modular configuration, with every file that the series touches
+lint_config() {
+	cat "$SCRIPTS/config/base.config"
+	printf 'CONFIG_%s\n' KUNIT=y INFINIBAND_MTHCA=m MLX4_INFINIBAND=m \
+		NET_VENDOR_INTEL=y {I40E,ICE,IDPF,INFINIBAND_IRDMA}=m
+	series_options
+}
+
+# The objects of the C files that changed after $1
+changed_objects() {
+	(cd "$SOURCE" && git diff --name-only "$1" -- 'drivers/*.c' 'mm/*.c' |
+		xargs -r grep -L 'included by' | sed 's/\.c$/.o/')
+}
+
 # compile_strictly FROM OBJECT...
 compile_strictly() {
 	local from=$1 log=$OBJ/strict.log object

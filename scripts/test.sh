@@ -2,37 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # Everything that "make test" runs. Ends with "N passed, N failed".
 . "$(dirname "$0")/lib.sh"
+. "$SCRIPTS/judge.sh"
 
 cd "$ROOT"
-results=$BUILD/test
-rm -rf "$results"
-mkdir "$results"
-
-# step TITLE COMMAND...: one test, judged by its exit status.
-step() {
-	if "${@:2}"; then
-		echo "ok   $1"
-		echo "1 0" >>"$results/steps.totals"
-	else
-		echo "FAIL $1"
-		echo "0 1" >>"$results/steps.totals"
-	fi
-}
-
-# mawk would otherwise sit on its input, and show no progress.
-awk=(awk)
-[[ $(awk -W version 2>&1 </dev/null) != mawk* ]] || awk+=(-W interactive)
-
-# judge NAME COMMAND...: a command that prints the frames of run-tests.
-judge() {
-	local out=$results/$1
-	if "${@:2}" | tee "$out.log" | "${awk[@]}" -v totals="$out.totals" -f "$SCRIPTS/tap.awk"; then
-		echo "1 0" >>"$out.totals"
-	else
-		echo "FAIL $1: the run itself"
-		echo "0 1" >>"$out.totals"
-	fi
-}
+begin_results test
 
 in_guest() { TIMEOUT=${TIMEOUT:-40} "$SCRIPTS/vm.sh" debug "$1"; }
 
@@ -75,11 +48,10 @@ done
 say "Testing on the debug kernel; the full output goes to $results"
 {
 	judge selftests-1 in_guest "run-tests /mnt/payload/outside/check.sh ${first[*]}"
-	judge scripts "$SCRIPTS/guest/bin/run-tests" scripts/tests/{tap_judge,lint_filter,workflow,guest_failures}.sh
+	judge scripts "$SCRIPTS/guest/bin/run-tests" scripts/tests/{{tap,regression}_judge,lint_filter,workflow,guest_failures}.sh
 } &
 judge selftests-2 in_guest "run-tests 'demo --check' ${second[*]}"
 judge kunit in_guest 'kunit --list | sed "s/^/kunit /" | xargs -d "\n" run-tests'
 wait $!
 
-awk '{ passed += $1; failed += $2 }
-	END { print passed " passed, " failed " failed"; exit failed > 0 }' "$results"/*.totals
+end_results

@@ -17,6 +17,13 @@ share() {
 	qemu+=(-virtfs "local,path=${2//,/,,},mount_tag=$1,security_model=none,multidevs=remap${3:-}")
 }
 
+# DISK= names a copy of the image that keeps its changes.
+if [[ -n ${DISK:-} ]]; then
+	disk=${DISK//,/,,}
+else
+	disk=$GUEST/root.img,snapshot=on
+fi
+
 options="console=ttyS0 root=/dev/vda rw init=/init hostname=guest"
 options+=" panic=-1 oops=panic panic_on_warn=1 reboot=t no_timer_check tsc=reliable"
 options+=" rcupdate.rcu_cpu_stall_timeout=120 ignore_loglevel"
@@ -24,7 +31,7 @@ options+=" rcupdate.rcu_cpu_stall_timeout=120 ignore_loglevel"
 # minute, and acpi=noirq avoids that only by losing the second CPU.
 qemu=(qemu-system-x86_64 -machine q35 -nodefaults -nic none -display none -no-reboot -m 3G
 	-kernel "${KERNEL_IMAGE:-$OBJ/arch/x86/boot/bzImage}"
-	-drive "file=${GUEST//,/,,}/root.img,format=raw,if=virtio,snapshot=on"
+	-drive "file=$disk,format=raw,if=virtio"
 	-serial "file:$run/console" -device virtio-serial -device "virtconsole,chardev=out")
 share payload "${PAYLOAD:-$OBJ/payload}" ,readonly=on
 share run "$run"

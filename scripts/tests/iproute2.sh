@@ -22,7 +22,7 @@ for variant in stock patched; do
 		-Wl,--wrap=main -lmnl -lcap -o "$scratch/extremes-$variant"
 done
 
-SHARE=$scratch "$SCRIPTS/vm.sh" "${1:-debug}" "
+SHARE=$scratch "$SCRIPTS/vm.sh" "${1:-plain}" "
 	modprobe -a ib_uverbs hns_roce_hw_v2 &&
 	echo plug dca >/sys/kernel/debug/hns_roce_model/control &&
 	cp -r /mnt/share /tmp && cd /tmp/share && ./big_pools ./check.sh"
