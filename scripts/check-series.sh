@@ -59,18 +59,18 @@ list_new_names() {
 	LC_ALL=C comm -13 <(words base) <(words "$tip") >"$BUILD/new-names"
 }
 
-# build FROM: all of drivers/infiniband with W=1, and sparse on what changed after FROM
+# build FROM: the core and our four providers with W=1, then sparse on what changed
+# after FROM. Elsewhere the series has a line or two, and only those files are built.
 build() {
-	local objects=() object outside
-	mapfile -t outside < <(changed_objects base | grep -v ^drivers/infiniband/)
-	for object in $(changed_objects "$1"); do rm -f "$OBJ/$object"; done
-	rm -f "$OBJ/drivers/infiniband/built-in.a"
+	local ours='^drivers/infiniband/(core|sw|hw/mlx5|hw/hns)/' changed objects=() object
+	mapfile -t changed < <(changed_objects "$1")
+	for object in "${changed[@]}" drivers/infiniband/built-in.a; do rm -f "$OBJ/$object"; done
 	long_step "Building drivers/infiniband with W=1" "$OBJ/build.log" \
-		kmake W=1 drivers/infiniband/ "${outside[@]}"
+		kmake W=1 CONFIG_{MLX4_INFINIBAND,INFINIBAND_IRDMA,INFINIBAND_MTHCA}= drivers/infiniband/
 	! grep -iA6 'warning:' "$OBJ/build.log" || die "the compiler warned"
 	symbols_resolve || die "it would not link"
-	for object in $(changed_objects "$1"); do
-		[[ ! -e $OBJ/$object ]] || objects+=("$object")
+	for object in "${changed[@]}"; do
+		[[ $object =~ $ours && ! -e $OBJ/$object ]] || objects+=("$object")
 	done
 	((${#objects[@]} == 0)) || compile_strictly "$1" "${objects[@]}"
 }

@@ -50,8 +50,8 @@ __printf(1, 2) void soak_wrong(const char *fmt, ...);
 void soak_fail_allocations(bool on);
 /* Call once before each step of a job: false when it is time to stop. */
 bool soak_next_step(void);
-/* Returns whether the file took the text. */
-bool soak_write(const char *path, const char *text);
+/* How many processes have run this job before */
+unsigned int soak_turn(void);
 
 static inline unsigned int soak_below(unsigned int limit)
 {

@@ -53,12 +53,12 @@ static __u64 mostly(__u64 value)
 	return soak_one_in(6) ? soak_wild() : value;
 }
 
-static void use_chunk(__u32 *chunk)
+static void use_chunk(__u32 *chunk, char *pages)
 {
 	__u64 key;
 
 	if (*chunk == NONE) {
-		if (hns_dca_reg(&ctx, hns_alloc_pages(CHUNK_PAGES) + mostly(0),
+		if (hns_dca_reg(&ctx, pages + mostly(0),
 				mostly(CHUNK_PAGES * HNS_PAGE), random(), chunk))
 			*chunk = NONE;
 	} else if (soak_one_in(3)) {
@@ -106,10 +106,8 @@ static void use_qp(struct hns_qp *qp)
 }
 
 /* The peer job's invalidations also reach an MR on the test client's memory. */
-static void use_mr(__u32 *mr, void *peer_page)
+static void use_mr(__u32 *mr, void *page)
 {
-	void *page = soak_one_in(2) ? peer_page : hns_alloc_pages(1);
-
 	if (*mr == NONE) {
 		if (hns_reg_mr(&ctx, page, HNS_PAGE, mr))
 			*mr = NONE;
@@ -124,12 +122,15 @@ void soak_dca_job(void)
 {
 	__u32 chunks[SLOTS] = { [0 ... SLOTS - 1] = NONE }, mr = NONE;
 	struct hns_qp qps[SLOTS] = {};
-	void *peer_page = mmap(NULL, HNS_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED,
+	char *pool = hns_alloc_pages(SLOTS * CHUNK_PAGES);
+	char *peer_page = mmap(NULL, HNS_PAGE, PROT_READ | PROT_WRITE, MAP_SHARED,
 			       open("/dev/rdma_test_peer", O_RDWR), 0);
 
+	/* The model's helpers print TAP if they cannot map memory. */
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	soak_fail_allocations(true);
 	if (hns_open(&ctx, HNS_ROCE_UCTX_CONFIG_DCA))
 		return;
-	soak_fail_allocations(true);
 
 	while (soak_next_step()) {
 		unsigned int choice = soak_below(8), slot = soak_below(SLOTS);
@@ -137,9 +138,9 @@ void soak_dca_job(void)
 		if (choice < 4)
 			use_qp(&qps[slot]);
 		else if (choice < 6)
-			use_chunk(&chunks[slot]);
+			use_chunk(&chunks[slot], pool + slot * CHUNK_PAGES * HNS_PAGE);
 		else if (choice < 7)
-			use_mr(&mr, peer_page);
+			use_mr(&mr, soak_one_in(2) ? peer_page : pool);
 		else
 			send_malformed();
 	}

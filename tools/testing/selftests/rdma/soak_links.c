@@ -54,12 +54,16 @@ static void put_string(struct soak_request *request, int type, const char *text)
 	soak_request_put(request, type, text, strlen(text) + 1);
 }
 
-/* The tool would not get as far as its request while allocations fail. */
+/*
+ * The tool would not get as far as its request while allocations fail. Nor
+ * would a device often come up, so they fail only in the first two changes.
+ */
 static bool change(struct soak_request *request)
 {
+	static unsigned int count;
 	int err;
 
-	soak_fail_allocations(true);
+	soak_fail_allocations(count++ < 2);
 	err = soak_request_send(request, 1);
 	soak_fail_allocations(false);
 	soak_did(OUT_OF_MEMORY, err == -ENOMEM);
@@ -156,35 +160,45 @@ static int restore(void)
 	return whole ? 0 : -1;
 }
 
+/* Some cannot go while they are in use. */
+static bool unload_any(void)
+{
+	unsigned int first = soak_below(ARRAY_SIZE(modules));
+
+	for (int i = 0; i < ARRAY_SIZE(modules); i++)
+		if (!syscall(SYS_delete_module, modules[(first + i) % ARRAY_SIZE(modules)],
+			     O_NONBLOCK))
+			return true;
+	return false;
+}
+
 void soak_links_job(void)
 {
 	const struct link *link = &links[soak_below(SOAK_NR_LINKS)];
-	const char *module = modules[soak_below(ARRAY_SIZE(modules))];
 
 	/* Let the others get something done. */
 	usleep(soak_below(2000000));
-	switch (soak_below(9)) {
+	switch (soak_turn() % 7) {
 	case 0:
-		soak_did(LINK_DELETED, delete_link(link));
-		break;
-	case 1:
-		soak_did(LINK_DELETED, !rt_run("ip link delete %s", link->name));
-		break;
-	case 2:
-		rt_run("ip link set %1$s down; ip link set %1$s up", link->name);
-		break;
-	case 3:
-		hns_model_control("unplug");
-		break;
-	case 4:
 		soak_did(LINK_RENAMED, rename_link(link));
 		break;
-	case 5:
-	case 6:
+	case 1:
 		soak_did(LINK_MOVED, move_device(soak_one_in(3) ? "hns_" : link->name));
 		break;
+	case 2:
+		soak_did(LINK_DELETED, delete_link(link));
+		break;
+	case 3:
+		soak_did(MODULE_UNLOADED, unload_any());
+		break;
+	case 4:
+		soak_did(LINK_DELETED, !rt_run("ip link delete %s", link->name));
+		break;
+	case 5:
+		rt_run("ip link set %1$s down; ip link set %1$s up", link->name);
+		break;
 	default:
-		soak_did(MODULE_UNLOADED, !syscall(SYS_delete_module, module, O_NONBLOCK));
+		hns_model_control("unplug");
 	}
 	if (restore())
 		soak_wrong("cannot bring the devices back");

@@ -74,7 +74,7 @@ static struct {
 static unsigned int seed;
 
 /* Of the job that this process is */
-static unsigned int steps_left;
+static unsigned int turn, steps_left;
 static bool short_of_memory;
 
 bool soak_did(enum soak_deed deed, bool happened)
@@ -96,7 +96,7 @@ void soak_wrong(const char *fmt, ...)
 	ksft_print_msg("wrong: %s\n", text);
 }
 
-bool soak_write(const char *path, const char *text)
+static bool write_file(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
 	bool taken = write(fd, text, strlen(text)) > 0;
@@ -110,7 +110,7 @@ void soak_fail_allocations(bool on)
 	int saved = errno;
 
 	/* This can meet a failure too. */
-	while (short_of_memory && !soak_write("/proc/self/make-it-fail", on ? "1" : "0"))
+	while (short_of_memory && !write_file("/proc/self/make-it-fail", on ? "1" : "0"))
 		;
 	errno = saved;
 }
@@ -121,6 +121,11 @@ bool soak_next_step(void)
 	return steps_left--;
 }
 
+unsigned int soak_turn(void)
+{
+	return turn;
+}
+
 uint64_t soak_wild(void)
 {
 	return soak_one_in(2) ? soak_below(8) : (1ULL << soak_below(64)) - soak_below(3);
@@ -128,7 +133,8 @@ uint64_t soak_wild(void)
 
 static void start(struct job *job)
 {
-	srandom(seed * 1000003 + job->started++ * ARRAY_SIZE(jobs) + (job - jobs));
+	turn = job->started++;
+	srandom(seed * 1000003 + turn * ARRAY_SIZE(jobs) + (job - jobs));
 	job->kill_time = rt_now() + (soak_one_in(3) ? soak_below(3000) / 1000.0 : JOB_SECONDS);
 
 	job->pid = fork();

@@ -1,0 +1,77 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# TCP clients that hang up without a word, as a port scanner does, must not
+# harm a siw listener. What they leak is for kmemleak to find.
+
+# shellcheck source=/dev/null
+source "$(dirname "$0")/../kselftest/ktap_helpers.sh"
+
+dev=siw_listen
+ip=198.18.74.1
+port=7174
+
+clean_up() {
+	jobs -p | xargs -r kill -KILL
+	wait
+	rdma link delete $dev
+	ip link delete $dev
+	modprobe -r siw
+} 2>/dev/null
+
+listens() { ss -Hltn sport = $port | grep -q .; }
+
+# siw has dealt with every connection, and closed its end.
+is_idle() { ! ss -Htn sport = $port | grep -q .; }
+
+wait_for() {
+	local deadline=$((SECONDS + 60))
+
+	until "$@"; do
+		((SECONDS < deadline)) || return
+		sleep 0.1
+	done
+}
+
+is_accepted() { ss -Hltn sport = $port | awk '{ exit $2 }'; }
+
+survives_late_hangups() {
+	for _ in 1 2 3 4 5 6 7 8; do
+		exec 3<>/dev/tcp/$ip/$port && wait_for is_accepted || return
+		exec 3>&-
+		wait_for is_idle || return
+	done
+	listens
+}
+
+# The client keeps siw's work item from running until it has hung up.
+survives_early_hangup() {
+	local mask=/sys/devices/virtual/workqueue/cpumask cpus
+
+	cpus=$(<$mask)
+	echo 1 >$mask || return
+	taskset 1 chrt -f 1 bash -c "exec 3<>/dev/tcp/$ip/$port; exec 3>&-"
+	echo "$cpus" >$mask
+	wait_for is_idle && listens
+}
+
+still_serves() { timeout -s KILL 60 rping -c -a $ip -p $port -C 1 &>/dev/null; }
+
+ktap_print_header
+if ((EUID)) || ! modprobe -qa siw rdma_ucm || ! command -v rping >/dev/null; then
+	ktap_skip_all "needs root, siw and rping"
+	exit "$KSFT_SKIP"
+fi
+
+trap clean_up EXIT
+ip link add $dev up type dummy
+ip address add $ip/24 dev $dev
+rdma link add $dev type siw netdev $dev
+rping -s -a $ip -p $port &>/dev/null &
+wait_for listens || ktap_exit_fail_msg "rping does not listen"
+
+ktap_set_plan 3
+ktap_test_result survives_late_hangups
+ktap_test_result survives_early_hangup
+ktap_test_result still_serves
+ktap_finished
