@@ -137,8 +137,7 @@ docs() {
 	done
 }
 
-(($#)) || set -- abi docs commits modules each-off options-off no-debugfs no-odp no-user-access \
-	minimal built-in i386 arm64 link
+(($#)) || set -- abi docs commits modules each-off no-odp no-user-access no-debugfs built-in link i386 arm64
 "$SCRIPTS/guest.sh"
 list_new_names
 for check; do

@@ -107,7 +107,7 @@ void soak_cm_job(void)
 {
 	struct rt_dev dev;
 
-	own_link = soak_one_in(2) ? SOAK_SIW : soak_below(SOAK_SIW);
+	own_link = soak_turn() % 2 ? SOAK_SIW : soak_below(SOAK_SIW);
 	soak_open(&dev, own_link);
 	server = (struct sockaddr_in){ AF_INET, 0, { inet_addr(dev.ip) } };
 	channel = rdma_create_event_channel();

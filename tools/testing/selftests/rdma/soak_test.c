@@ -211,6 +211,8 @@ static void expect_nothing(const char *what, const char *command)
 
 static long pinned_pages(void)
 {
+	/* Each CPU holds back a few counts. */
+	write_file("/proc/sys/vm/stat_refresh", "1");
 	return rt_query("nr_foll_pin_acquired", "cat /proc/vmstat") -
 	       rt_query("nr_foll_pin_released", "cat /proc/vmstat");
 }
@@ -237,10 +239,14 @@ static void check_gauges(long pinned_before)
 }
 
 /* With no time @left, go on only until each deed is done. */
-static void run_round(double left)
+static void run_round(unsigned int number, double left)
 {
+	/* Rare failures reach deep into a call, and frequent ones its error paths. */
+	static const char * const percents[] = { "1", "3", "8" };
 	long pinned = pinned_pages();
 
+	if (!write_file(FAILSLAB "probability", percents[number % ARRAY_SIZE(percents)]))
+		soak_wrong("cannot make allocations fail");
 	if (soak_links_create())
 		soak_wrong("cannot make the devices");
 	run_jobs(rt_now() + (left > 0 && left < ROUND_SECONDS ? left : ROUND_SECONDS), left <= 0);
@@ -256,7 +262,7 @@ static int set_up_failslab(void)
 		      "set -- $(sort /proc/kallsyms | grep -A1 ' __vmalloc_node_range_noprof$')\n"
 		      "echo 0x$1 >reject-start; echo 0x$4 >reject-end\n"
 		      "echo Y >task-filter; echo N >ignore-gfp-wait; echo 0 >verbose\n"
-		      "echo -1 >times; echo 1 >probability");
+		      "echo -1 >times");
 }
 
 static void reset_failslab(void)
@@ -298,7 +304,7 @@ int main(int argc, char **argv)
 	for (left = seconds; !shared->wrong; left = begin + seconds - rt_now()) {
 		if (left <= 0 && (!undone_deed() || left < -GRACE_SECONDS))
 			break;
-		run_round(left);
+		run_round(rounds, left);
 		ksft_print_msg("round %u ended after %.0f seconds; still to do: %s\n", ++rounds,
 			       rt_now() - begin, undone_deed() ?: "nothing");
 	}
