@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 # check-series.sh [CHECK...]: build the series commit by commit, and its tip in
-# other configurations. docs/workflow.md describes the checks.
+# other configurations. docs/checks.md describes the checks.
 . "$(dirname "$0")/lib.sh"
 . "$SCRIPTS/sparse.sh"
 
@@ -100,7 +100,7 @@ variant() {
 
 each_off() {
 	local option
-	for option in $(series_options | sed 's/^CONFIG_//; s/=.*//'); do
+	for option in $(series_options '' | sed 's/^CONFIG_//; s/=.*//'); do
 		say "Without $option"
 		use_config commits "s/^(CONFIG_$option)=.*/\\1=n/" "$option=n"
 		# Only the files that test the option are rebuilt.

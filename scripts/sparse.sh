@@ -28,7 +28,7 @@ lint_config() {
 	cat "$SCRIPTS/config/base.config"
 	printf 'CONFIG_%s\n' KUNIT=y INFINIBAND_MTHCA=m MLX4_INFINIBAND=m \
 		NET_VENDOR_INTEL=y {I40E,ICE,IDPF,INFINIBAND_IRDMA}=m
-	series_options
+	series_options ""
 }
 
 # The objects of the C files that changed after $1

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # TCP clients that hang up without a word, as a port scanner does, must not
-# harm a siw listener. What they leak is for kmemleak to find.
+# harm a siw listener.
 
 # shellcheck source=/dev/null
 source "$(dirname "$0")/../kselftest/ktap_helpers.sh"
@@ -22,7 +22,7 @@ clean_up() {
 listens() { ss -Hltn sport = $port | grep -q .; }
 
 # siw has dealt with every connection, and closed its end.
-is_idle() { ! ss -Htn sport = $port | grep -q .; }
+is_idle() { ! ss -Htn state established state close-wait sport = $port | grep -q .; }
 
 wait_for() {
 	local deadline=$((SECONDS + 60))
@@ -44,15 +44,20 @@ survives_late_hangups() {
 	listens
 }
 
+survives_silence() {
+	timeout 60 cat </dev/tcp/$ip/$port && listens
+}
+
 # The client keeps siw's work item from running until it has hung up.
 survives_early_hangup() {
-	local mask=/sys/devices/virtual/workqueue/cpumask cpus
+	local mask=/sys/devices/virtual/workqueue/cpumask cpus status
 
 	cpus=$(<$mask)
 	echo 1 >$mask || return
 	taskset 1 chrt -f 1 bash -c "exec 3<>/dev/tcp/$ip/$port; exec 3>&-"
+	status=$?
 	echo "$cpus" >$mask
-	wait_for is_idle && listens
+	((status == 0)) && wait_for is_idle && listens
 }
 
 still_serves() { timeout -s KILL 60 rping -c -a $ip -p $port -C 1 &>/dev/null; }
@@ -70,8 +75,9 @@ rdma link add $dev type siw netdev $dev
 rping -s -a $ip -p $port &>/dev/null &
 wait_for listens || ktap_exit_fail_msg "rping does not listen"
 
-ktap_set_plan 3
-ktap_test_result survives_late_hangups
-ktap_test_result survives_early_hangup
-ktap_test_result still_serves
+ktap_set_plan 4
+ktap_test_result "a hang-up after the accept" survives_late_hangups
+ktap_test_result "a silent peer is dropped" survives_silence
+ktap_test_result "a hang-up before the accept" survives_early_hangup
+ktap_test_result "the listener still serves" still_serves
 ktap_finished

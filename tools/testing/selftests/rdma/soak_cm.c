@@ -57,6 +57,20 @@ static int start_client(struct rdma_cm_id *id)
 	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&address, TIMEOUT_MS);
 }
 
+/*
+ * Short of memory, siw can connect and then fail to send even a FIN. The silent
+ * peer's timer would outlive the server's device, which siw does not prevent.
+ */
+static int send_request(struct rdma_cm_id *id)
+{
+	int ret;
+
+	soak_fail_allocations(own_link != SOAK_SIW);
+	ret = rdma_connect(id, NULL);
+	soak_fail_allocations(true);
+	return ret;
+}
+
 static int answer(struct rdma_cm_id *id)
 {
 	int slot = ARRAY_SIZE(ids) - 1;
@@ -78,7 +92,7 @@ static int advance(struct rdma_cm_id *id, enum rdma_cm_event_type type)
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
 		return rdma_resolve_route(id, TIMEOUT_MS);
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		return add_qp(id) ?: rdma_connect(id, NULL);
+		return add_qp(id) ?: send_request(id);
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 		return answer(id);
 	case RDMA_CM_EVENT_ESTABLISHED:

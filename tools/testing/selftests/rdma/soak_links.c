@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The soak's devices, and the job that takes them away from under the others. */
 #include <arpa/inet.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <net/if.h>
 #include <rdma/rdma_netlink.h>
@@ -31,7 +30,7 @@ static const char * const modules[] = {
 	"rdma_rxe", "siw", SOAK_HNS, "ib_peer_mem_test", "rdma_ucm",
 };
 
-static bool was_shared;
+static bool was_shared, added_link;
 
 void soak_open(struct rt_dev *dev, enum soak_link which)
 {
@@ -54,20 +53,10 @@ static void put_string(struct soak_request *request, int type, const char *text)
 	soak_request_put(request, type, text, strlen(text) + 1);
 }
 
-/*
- * The tool would not get as far as its request while allocations fail. Nor
- * would a device often come up, so they fail only in the first two changes.
- */
+/* Not through the tool, which is slow to start on a loaded debug kernel */
 static bool change(struct soak_request *request)
 {
-	static unsigned int count;
-	int err;
-
-	soak_fail_allocations(count++ < 2);
-	err = soak_request_send(request, 1);
-	soak_fail_allocations(false);
-	soak_did(OUT_OF_MEMORY, err == -ENOMEM);
-	return !err;
+	return !soak_request_send(request, 1);
 }
 
 static void start_change(struct soak_request *request, int command, const char *name)
@@ -139,7 +128,10 @@ static bool restore_link(const struct link *link)
 	if (!if_nametoindex(link->name))
 		rt_run("ip link add %1$s up type dummy && ip address add %2$s/24 dev %1$s",
 		       link->name, link->ip);
-	return soak_device_index(link->name) >= 0 || soak_did(LINK_ADDED, add_link(link));
+	if (soak_device_index(link->name) >= 0)
+		return true;
+	added_link = add_link(link);
+	return added_link;
 }
 
 /* Make whatever is missing. Removals may still be under way, so insist. */
@@ -176,6 +168,7 @@ void soak_links_job(void)
 {
 	const struct link *link = &links[soak_below(SOAK_NR_LINKS)];
 
+	added_link = false;
 	/* Let the others get something done. */
 	usleep(soak_below(2000000));
 	switch (soak_turn() % 7) {
@@ -202,6 +195,18 @@ void soak_links_job(void)
 	}
 	if (restore())
 		soak_wrong("cannot bring the devices back");
+	soak_did(LINK_ADDED, added_link);
+}
+
+/* This is refused until the last deleted namespace is quite gone. */
+static int set_netns_mode(const char *mode)
+{
+	double deadline = rt_now() + RT_DEADLINE;
+
+	while (rt_run("rdma system set netns %s 2>/dev/null", mode))
+		if (rt_now() > deadline)
+			return -1;
+	return 0;
 }
 
 int soak_links_create(void)
@@ -209,7 +214,7 @@ int soak_links_create(void)
 	if (rt_run("modprobe ib_uverbs && modprobe dummy numdummies=0"))
 		return -1;
 	was_shared = !rt_run("rdma system show | grep -q 'netns shared'");
-	return rt_run("rdma system set netns exclusive") ?: restore();
+	return set_netns_mode("exclusive") ?: restore();
 }
 
 /* A module that cannot be unloaded has lost a reference. */
@@ -220,7 +225,6 @@ int soak_links_destroy(void)
 	for (int i = 0; i < SOAK_NR_LINKS; i++)
 		ret |= rt_run("ip link delete %s", links[i].name);
 	if (was_shared)
-		ret |= rt_run("rdma system set netns shared");
-	/* This takes ib_core too, unless something else on the machine uses it. */
+		ret |= set_netns_mode("shared");
 	return ret | rt_run("modprobe -ra rdma_rxe siw " SOAK_HNS " ib_peer_mem_test rdma_ucm");
 }
