@@ -9,7 +9,7 @@
 
 HERE=$(dirname "$(realpath "$0")")
 # shellcheck source=/dev/null
-source "$HERE/../kselftest/ktap_helpers.sh"
+source "$HERE/rdma_test.sh"
 
 GUIDE=$HERE/questions.rst
 EXPORTER=$HERE/rdma_metrics.py
@@ -21,7 +21,6 @@ fi
 DEV=rxe_guide
 NETDEV=guide0
 IP=198.18.6.1
-DEADLINE=120
 PAGE=$(getconf PAGESIZE)
 PEERS=/sys/kernel/mm/memory_peers
 CM=/sys/kernel/debug/rdma_cm
@@ -31,11 +30,7 @@ N='[0-9]+'
 declare -A commands pid took
 
 cleanup() {
-	local pids
-
-	mapfile -t pids < <(jobs -p)
-	((${#pids[@]} == 0)) || kill -KILL "${pids[@]}"
-	wait
+	kill_jobs
 	[[ ! $plugged ]] || echo unplug >$HNS_MODEL
 	[[ ! $device ]] || rdma link del "$device"
 	ip link del $NETDEV
@@ -45,24 +40,6 @@ cleanup() {
 
 note() {
 	printf '# %s\n' "${1//$'\n'/$'\n'# }"
-}
-
-wait_until() {
-	local end=$((SECONDS + DEADLINE))
-
-	until "$@"; do
-		if ((SECONDS > end)); then
-			note "timed out waiting for: $*"
-			return 1
-		fi
-		sleep 0.2
-	done
-}
-
-find_gid() {
-	gid=$(grep -ls ':ffff:' /sys/class/infiniband/$DEV/ports/1/gids/*)
-	gid=${gid##*/}
-	[[ $gid ]]
 }
 
 # job NAME KIND COUNT: start guide_job, and wait until it has done its work
@@ -82,7 +59,7 @@ set_up() {
 		ip addr add $IP/24 dev $NETDEV &&
 		rdma link add $DEV type rxe netdev $NETDEV &&
 		device=$DEV &&
-		wait_until find_gid &&
+		wait_until find_gid $DEV &&
 		mkfifo "$tmp/done" &&
 		job infer peer 128 &&
 		echo invalidate >/dev/rdma_test_peer &&
@@ -371,7 +348,7 @@ node_exporter_serves_every_series() {
 		[[ $(<"$tmp/log") =~ address=127.0.0.1:([1-9][0-9]*) ]] &&
 		exec {fd}<>"/dev/tcp/127.0.0.1/${BASH_REMATCH[1]}" &&
 		printf 'GET /metrics HTTP/1.0\r\n\r\n' >&"$fd" &&
-		metrics=$(timeout $DEADLINE cat <&"$fd") &&
+		metrics=$(timeout "$DEADLINE" cat <&"$fd") &&
 		exec {fd}<&-
 	kill $server
 	wait $server
@@ -423,7 +400,7 @@ TESTS=(question_{1..8} no_command_is_left exporter_runs file_is_replaced_whole
 
 ktap_print_header
 ((EUID == 0)) || ktap_exit_fail_msg "must be run as root"
-device='' plugged=''
+device='' gid='' plugged=''
 tmp=$(mktemp -d) || ktap_exit_fail_msg "cannot make a directory"
 trap cleanup EXIT
 read_guide || ktap_exit_fail_msg "cannot read $GUIDE"

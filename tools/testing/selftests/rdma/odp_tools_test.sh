@@ -6,42 +6,21 @@
 # until the test takes their pages from the device.
 
 # shellcheck source=/dev/null
-source "$(dirname "$0")/../kselftest/ktap_helpers.sh"
+source "$(dirname "$0")/rdma_test.sh"
 
 DEV=rxe_odp_tools
 NETDEV=odptools
 IP=198.18.5.1
 PORT=18605
-DEADLINE=90
 PAGE=$(getconf PAGESIZE)
 PAGES=16
 SIZE=$((PAGES * PAGE))
 
-stop_tools() {
-	local pids
-
-	mapfile -t pids < <(jobs -p)
-	((${#pids[@]} == 0)) || kill "${pids[@]}"
-	wait
-} 2>/dev/null
-
 cleanup() {
-	stop_tools
+	kill_jobs
 	rdma link del $DEV
 	ip link del $NETDEV
 	rm -f "$log"
-}
-
-wait_until() {
-	local end=$((SECONDS + DEADLINE))
-
-	until "$@"; do
-		if ((SECONDS > end)); then
-			ktap_print_msg "timed out waiting for: $*"
-			return 1
-		fi
-		sleep 0.1
-	done
 }
 
 # value KEY: the word after KEY on standard input
@@ -73,12 +52,6 @@ expect() {
 		((count >= $2 && count <= ${3:-$2})) && return
 	ktap_print_msg "$1 is ${count:-missing}, expected $2${3:+ to $3}"
 	return 1
-}
-
-find_gid() {
-	gid=$(grep -l ':ffff:' /sys/class/infiniband/$DEV/ports/1/gids/* 2>/dev/null)
-	gid=${gid##*/}
-	[[ $gid ]]
 }
 
 listening() {
@@ -139,7 +112,7 @@ test_tool() {
 		sed 's/^/# /' "$log"
 		ktap_test_fail "$1"
 	fi
-	stop_tools
+	kill_jobs
 }
 
 ktap_print_header
@@ -148,12 +121,13 @@ if ((EUID != 0)) || ! modprobe -a ib_uverbs rdma_rxe; then
 	exit "$KSFT_SKIP"
 fi
 
+gid=
 log=$(mktemp)
 trap cleanup EXIT
 if ! { ip link add $NETDEV up type dummy &&
 	ip addr add $IP/24 dev $NETDEV &&
 	rdma link add $DEV type rxe netdev $NETDEV &&
-	wait_until find_gid; }; then
+	wait_until find_gid $DEV; }; then
 	ktap_exit_fail_msg "cannot make an rxe device"
 fi
 

@@ -5,15 +5,14 @@
 # harm a siw listener.
 
 # shellcheck source=/dev/null
-source "$(dirname "$0")/../kselftest/ktap_helpers.sh"
+source "$(dirname "$0")/rdma_test.sh"
 
 dev=siw_listen
 ip=198.18.74.1
 port=7174
 
 clean_up() {
-	jobs -p | xargs -r kill -KILL
-	wait
+	kill_jobs
 	rdma link delete $dev
 	ip link delete $dev
 	modprobe -r siw
@@ -24,28 +23,19 @@ listens() { ss -Hltn sport = $port | grep -q .; }
 # siw has dealt with every connection, and closed its end.
 is_idle() { ! ss -Htn state established state close-wait sport = $port | grep -q .; }
 
-wait_for() {
-	local deadline=$((SECONDS + 60))
-
-	until "$@"; do
-		((SECONDS < deadline)) || return
-		sleep 0.1
-	done
-}
-
 is_accepted() { ss -Hltn sport = $port | awk '{ exit $2 }'; }
 
 survives_late_hangups() {
 	for _ in 1 2 3 4 5 6 7 8; do
-		exec 3<>/dev/tcp/$ip/$port && wait_for is_accepted || return
+		exec 3<>/dev/tcp/$ip/$port && wait_until is_accepted || return
 		exec 3>&-
-		wait_for is_idle || return
+		wait_until is_idle || return
 	done
 	listens
 }
 
 survives_silence() {
-	timeout 60 cat </dev/tcp/$ip/$port && listens
+	timeout "$DEADLINE" cat </dev/tcp/$ip/$port && listens
 }
 
 # The client keeps siw's work item from running until it has hung up.
@@ -57,10 +47,10 @@ survives_early_hangup() {
 	taskset 1 chrt -f 1 bash -c "exec 3<>/dev/tcp/$ip/$port; exec 3>&-"
 	status=$?
 	echo "$cpus" >$mask
-	((status == 0)) && wait_for is_idle && listens
+	((status == 0)) && wait_until is_idle && listens
 }
 
-still_serves() { timeout -s KILL 60 rping -c -a $ip -p $port -C 1 &>/dev/null; }
+still_serves() { timeout -s KILL "$DEADLINE" rping -c -a $ip -p $port -C 1 &>/dev/null; }
 
 ktap_print_header
 if ((EUID)) || ! modprobe -qa siw rdma_ucm || ! command -v rping >/dev/null; then
@@ -73,7 +63,7 @@ ip link add $dev up type dummy
 ip address add $ip/24 dev $dev
 rdma link add $dev type siw netdev $dev
 rping -s -a $ip -p $port &>/dev/null &
-wait_for listens || ktap_exit_fail_msg "rping does not listen"
+wait_until listens || ktap_exit_fail_msg "rping does not listen"
 
 ktap_set_plan 4
 ktap_test_result "a hang-up after the accept" survives_late_hangups
