@@ -27,7 +27,8 @@ function finish(status) {
 	if (bad)
 		printf "%s", output
 	else
-		printf "ok   %s: %d tests, %s s\n", name, good, seconds
+		# In one write: two guests share the terminal, and awk is unbuffered.
+		printf "%s", "ok   " name ": " good " tests, " seconds " s\n"
 	passed += good
 	failed += bad
 	name = ""
