@@ -62,10 +62,12 @@ rxe_traffic() {
 }
 
 stop_traffic() {
-	{
-		jobs -p | xargs -r kill -KILL
-		wait
-	} 2>/dev/null
+	local pids pid
+	mapfile -t pids < <(jobs -p)
+	# The shell would announce each death, and not always during a wait.
+	disown -a
+	kill -KILL "${pids[@]}" 2>/dev/null || true
+	for pid in "${pids[@]}"; do wait_for test ! -e "/proc/$pid"; done
 	rdma link del rxe0
 	ip link del demo0
 }
