@@ -21,6 +21,7 @@ fi
 DEV=rxe_guide
 NETDEV=guide0
 IP=198.18.6.1
+DEADLINE=120
 PAGE=$(getconf PAGESIZE)
 PEERS=/sys/kernel/mm/memory_peers
 CM=/sys/kernel/debug/rdma_cm

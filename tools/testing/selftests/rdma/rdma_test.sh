@@ -6,8 +6,8 @@
 # shellcheck source=/dev/null
 source "$(dirname "${BASH_SOURCE[0]}")/../kselftest/ktap_helpers.sh"
 
-# How long to wait for something that must happen, in seconds
-DEADLINE=120
+# How long to wait for something that must happen, in seconds; a test may set it.
+DEADLINE=60
 
 wait_until() {
 	local end=$((SECONDS + DEADLINE))
