@@ -15,16 +15,16 @@ BEGIN {
 }
 
 function excused(case_name) {
-	if (!((name, case_name) in reason))
+	if (!((program, case_name) in reason))
 		return 0
-	skipped[name, case_name]
-	printf "%s", "n/a  " name " " case_name ": " reason[name, case_name] "\n"
+	skipped[program, case_name]
+	printf "%s", "n/a  " program " " case_name ": " reason[program, case_name] "\n"
 	return 1
 }
 
 function check_exceptions(key, part) {
 	for (key in reason)
-		if (split(key, part, SUBSEP) && part[1] == name && !(key in skipped))
+		if (split(key, part, SUBSEP) && part[1] == program && !(key in skipped))
 			fail(part[2] " is listed as a case that skips, and did not")
 }
 
@@ -64,6 +64,8 @@ function finish(status) {
 	if (name != "")
 		finish("missing")
 	name = substr($0, 4)
+	# The command may have a wrapper before it, and arguments.
+	program = match(name, /\.\/[^ ]+/) ? substr(name, RSTART, RLENGTH) : name
 	good = bad = 0
 	output = ""
 	next

@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../lib.sh"
 
 judged() {
-	printf '#> ./%s\n%b' "${3:-sample}" "$2" |
+	printf '#> %s\n%b' "${4:+$4 }./${3:-sample}" "$2" |
 		awk -v totals="$scratch/totals" -v exceptions="$scratch/exceptions" -f "$SCRIPTS/check/tap.awk"
 	[[ $(<"$scratch/totals") == "$1" ]]
 }
@@ -24,8 +24,10 @@ filtered() {
 		grep -x 'n/a  ./gone: nor such a feature' "$scratch/said"
 }
 
-echo 1..14
+echo 1..15
 check "a listed skip" judged "1 0" '1..2\nok 1 a # SKIP why\nok 2 b\n#< 0 1\n' excused
+check "also under a wrapper, and with arguments" \
+	judged "1 0" '1..2\nok 1 a # SKIP why\nok 2 b\n#< 0 1\n' 'excused 60' wrapper
 check "another skip of that program" judged "0 1" '1..2\nok 1 a # SKIP\nok 2 b # SKIP\n#< 0 1\n' excused
 check "a listed case that runs" judged "1 1" '1..1\nok 1 a\n#< 0 1\n' excused
 check "a listed case that fails" judged "0 2" '1..1\nnot ok 1 a\n#< 1 1\n' excused

@@ -40,6 +40,7 @@ struct rt_dev {
 	/* The IBV_QP_EX_WITH_* of flush and atomic write, if it has them */
 	uint64_t newer_ops;
 	bool odp;
+	bool implicit_odp;
 };
 
 /*

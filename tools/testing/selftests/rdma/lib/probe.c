@@ -77,6 +77,7 @@ static int probe_capabilities(struct rt_dev *dev, struct ibv_context *ctx)
 		return -1;
 
 	dev->odp = attr.odp_caps.general_caps & IBV_ODP_SUPPORT;
+	dev->implicit_odp = attr.odp_caps.general_caps & IBV_ODP_SUPPORT_IMPLICIT;
 	dev->remote_access = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
 	dev->newer_ops = 0;
 	if (attr.orig_attr.atomic_cap != IBV_ATOMIC_NONE)

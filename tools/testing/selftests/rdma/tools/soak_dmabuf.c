@@ -13,9 +13,9 @@
 
 static bool open_loop(struct rt_dev *dev, struct rt_loop *loop)
 {
-	const char *name = getenv("RDMA_TEST_DEVICE");
+	const char *name = soak_device_name();
 
-	return name && *name && !rt_dev_adopt(dev, name) && !rt_loop_open(loop, dev, PAGES);
+	return name && !rt_dev_adopt(dev, name) && !rt_loop_open(loop, dev, PAGES);
 }
 
 bool soak_has_dmabuf(void)

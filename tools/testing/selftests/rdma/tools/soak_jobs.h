@@ -11,12 +11,20 @@
 
 #include "../lib/dev.h"
 
-/* What must have happened for the soak to mean anything */
+/*
+ * What must have happened for the soak to mean anything. The device of
+ * RDMA_TEST_DEVICE has deeds of its own, or rxe would hide that it never works.
+ */
 enum soak_deed {
 	OBJECT_CYCLED,
+	OBJECT_CYCLED_ON_DEVICE,
 	VERB_REFUSED,
+	VERB_REFUSED_ON_DEVICE,
 	ODP_FAULTED,
+	ODP_FAULTED_ON_DEVICE,
+	IMPLICIT_ODP_FAULTED,
 	PEER_WRITTEN,
+	PEER_WRITTEN_ON_DEVICE,
 	PEER_INVALIDATED,
 	DMABUF_WRITTEN,
 	EXTRA_JOB_DONE,
@@ -77,6 +85,13 @@ int soak_links_create(void);
 int soak_links_destroy(void);
 /* Fills in @dev as far as it can. False if the device is not there now. */
 bool soak_find(struct rt_dev *dev, enum soak_link link);
+
+static inline const char *soak_device_name(void)
+{
+	const char *name = getenv("RDMA_TEST_DEVICE");
+
+	return name && *name ? name : NULL;
+}
 
 bool soak_has_dmabuf(void);
 

@@ -36,33 +36,38 @@
 #define GRACE_SECONDS	600
 #define JOB_SECONDS	20
 
-static const char * const deed_texts[SOAK_NR_DEEDS] = {
-	[OBJECT_CYCLED] = "objects created and destroyed",
-	[VERB_REFUSED] = "wrong verbs refused",
-	[ODP_FAULTED] = "transfers that faulted ODP pages in",
-	[PEER_WRITTEN] = "transfers to peer memory",
-	[PEER_INVALIDATED] = "peer invalidations",
-	[DMABUF_WRITTEN] = "transfers to dma-bufs",
-	[EXTRA_JOB_DONE] = "runs of RDMA_TEST_SOAK_JOB",
-	[RXE_CONNECTED] = "connections on rxe",
-	[SIW_CONNECTED] = "connections on siw",
-	[CONNECT_FAILED] = "failed connections",
-	[DCA_ATTACHED] = "DCA buffers attached",
-	[DCA_REFUSED] = "malformed DCA requests refused",
-	[NLDEV_REFUSED] = "malformed nldev requests refused",
-	[RES_READ] = "resource dumps with driver keys",
-	[STAT_READ] = "dumps of ODP counters",
-	[PEERS_READ] = "reads of memory_peers",
-	[CM_READ] = "reads of rdma_cm tables with rows",
-	[INSIGHT_RAN] = "runs of rdma-insight",
-	[FAILURES_READ] = "reads of rdma_verbs tables with rows",
-	[LINK_DELETED] = "links deleted",
-	[LINK_ADDED] = "links added",
-	[LINK_RENAMED] = "links renamed",
-	[LINK_MOVED] = "moves to another namespace",
-	[MODULE_UNLOADED] = "modules unloaded under load",
-	[JOB_KILLED] = "jobs killed",
-	[OUT_OF_MEMORY] = "calls that met a failed allocation",
+static const char * const deed_names[SOAK_NR_DEEDS] = {
+	[OBJECT_CYCLED] = "objects_made_and_destroyed",
+	[OBJECT_CYCLED_ON_DEVICE] = "objects_made_and_destroyed_on_device",
+	[VERB_REFUSED] = "wrong_verbs_refused",
+	[VERB_REFUSED_ON_DEVICE] = "wrong_verbs_refused_on_device",
+	[ODP_FAULTED] = "odp_transfers_on_rxe",
+	[ODP_FAULTED_ON_DEVICE] = "odp_transfers_on_device",
+	[IMPLICIT_ODP_FAULTED] = "implicit_odp_transfers_on_device",
+	[PEER_WRITTEN] = "peer_transfers_on_rxe",
+	[PEER_WRITTEN_ON_DEVICE] = "peer_transfers_on_device",
+	[PEER_INVALIDATED] = "peer_invalidations",
+	[DMABUF_WRITTEN] = "dmabuf_transfers_on_device",
+	[EXTRA_JOB_DONE] = "runs_of_the_extra_job",
+	[RXE_CONNECTED] = "connections_on_rxe",
+	[SIW_CONNECTED] = "connections_on_siw",
+	[CONNECT_FAILED] = "failed_connections",
+	[DCA_ATTACHED] = "dca_buffers_attached",
+	[DCA_REFUSED] = "malformed_dca_requests_refused",
+	[NLDEV_REFUSED] = "malformed_nldev_requests_refused",
+	[RES_READ] = "dumps_with_driver_keys",
+	[STAT_READ] = "dumps_of_odp_counters",
+	[PEERS_READ] = "reads_of_memory_peers",
+	[CM_READ] = "reads_of_rdma_cm_rows",
+	[INSIGHT_RAN] = "runs_of_rdma_insight",
+	[FAILURES_READ] = "reads_of_rdma_verbs_rows",
+	[LINK_DELETED] = "links_deleted",
+	[LINK_ADDED] = "links_added",
+	[LINK_RENAMED] = "links_renamed",
+	[LINK_MOVED] = "moves_to_another_namespace",
+	[MODULE_UNLOADED] = "modules_unloaded_under_load",
+	[JOB_KILLED] = "jobs_killed",
+	[OUT_OF_MEMORY] = "calls_that_met_a_failed_allocation",
 };
 
 static void extra_job(void);
@@ -76,8 +81,8 @@ static struct job {
 	pid_t pid;
 	double kill_time;
 } jobs[] = {
-	{ soak_objects_job, 300, OBJECT_CYCLED, VERB_REFUSED },
-	{ soak_odp_job, 100, ODP_FAULTED, ODP_FAULTED },
+	{ soak_objects_job, 300, OBJECT_CYCLED, VERB_REFUSED_ON_DEVICE },
+	{ soak_odp_job, 100, ODP_FAULTED, IMPLICIT_ODP_FAULTED },
 	{ soak_peer_job, 100, PEER_WRITTEN, PEER_INVALIDATED },
 	{ soak_dmabuf_job, 100, DMABUF_WRITTEN, DMABUF_WRITTEN },
 	{ extra_job, 100, EXTRA_JOB_DONE, EXTRA_JOB_DONE },
@@ -96,8 +101,8 @@ static struct {
 } *shared;
 
 static unsigned int seed;
-/* Deeds that this machine has no means for. Their jobs do not run. */
-static bool waived[SOAK_NR_DEEDS];
+/* Why this machine cannot do a deed, if it cannot */
+static const char *waived[SOAK_NR_DEEDS];
 
 /* Of the job that this process is */
 static unsigned int turn, steps_left;
@@ -167,7 +172,7 @@ static const char *undone_deed(void)
 {
 	for (int deed = 0; deed < SOAK_NR_DEEDS; deed++)
 		if (!soak_has_done(deed, deed))
-			return deed_texts[deed];
+			return deed_names[deed];
 	return links_job->started < SOAK_LINK_CHANGES ? "more changes to links" : NULL;
 }
 
@@ -218,6 +223,14 @@ static bool supervise(struct job *job, bool stop)
 	return false;
 }
 
+static bool has_work(const struct job *job)
+{
+	for (int deed = job->first; deed <= job->last; deed++)
+		if (!waived[deed])
+			return true;
+	return false;
+}
+
 /* Stop at @end, or at the soak's own @finish if by then each deed is done. */
 static void run_jobs(double end, double finish)
 {
@@ -230,7 +243,7 @@ static void run_jobs(double end, double finish)
 		for (struct job *job = jobs; job < jobs + ARRAY_SIZE(jobs); job++) {
 			if (supervise(job, stop))
 				running = true;
-			else if (!stop && !waived[job->first])
+			else if (!stop && has_work(job))
 				start(job);
 		}
 	} while (running || !stop);
@@ -288,6 +301,17 @@ static void check_gauges(long pinned_before)
 		soak_wrong("%ld pages are still pinned", pinned_pages() - pinned_before);
 }
 
+static void waive_what_rxe_lacks(void)
+{
+	struct rt_dev dev;
+
+	if (!soak_find(&dev, SOAK_RXE_A) || dev.odp)
+		return;
+	waived[ODP_FAULTED] = "rxe has no ODP";
+	if (waived[ODP_FAULTED_ON_DEVICE])
+		waived[STAT_READ] = "no device has ODP";
+}
+
 static void run_round(unsigned int number, double left)
 {
 	/* Rare failures reach deep into a call, and frequent ones its error paths. */
@@ -298,6 +322,8 @@ static void run_round(unsigned int number, double left)
 		soak_wrong("cannot make allocations fail");
 	if (soak_links_create())
 		soak_wrong("cannot make the devices");
+	else if (!number)
+		waive_what_rxe_lacks();
 	/* The last round may run over, since starting another takes long. */
 	run_jobs(rt_now() + ROUND_SECONDS * (left > ROUND_SECONDS ? 1 : 3), rt_now() + left);
 	check_gauges(pinned);
@@ -315,14 +341,37 @@ static unsigned int argument(const char *text)
 	return value;
 }
 
+static void waive_what_the_device_lacks(void)
+{
+	const char *name = soak_device_name();
+	struct rt_dev dev = {};
+
+	if (name && rt_dev_adopt(&dev, name))
+		ksft_exit_fail_msg("cannot use RDMA_TEST_DEVICE=%s\n", name);
+	if (!name) {
+		waived[OBJECT_CYCLED_ON_DEVICE] = "needs RDMA_TEST_DEVICE";
+		waived[VERB_REFUSED_ON_DEVICE] = "needs RDMA_TEST_DEVICE";
+	}
+	if (!dev.odp)
+		waived[ODP_FAULTED_ON_DEVICE] = "needs an RDMA_TEST_DEVICE with ODP";
+	if (!dev.implicit_odp)
+		waived[IMPLICIT_ODP_FAULTED] = "needs an RDMA_TEST_DEVICE with implicit ODP";
+	if (dev.provider != RDMA_DRIVER_MLX5 && dev.provider != RDMA_DRIVER_RXE)
+		waived[PEER_WRITTEN_ON_DEVICE] = "needs an RDMA_TEST_DEVICE that revokes peer MRs";
+	if (!soak_has_dmabuf())
+		waived[DMABUF_WRITTEN] = "needs an RDMA_TEST_DEVICE with dma-buf MRs";
+}
+
 static void set_up(void)
 {
 	rt_module_require(PEER_MODULE " " HNS_MODULE);
 	if (!rt_failslab_set_up() || !rt_fail_marked(0))
 		ksft_exit_skip("needs the options of tools/config\n");
-	waived[DMABUF_WRITTEN] = !soak_has_dmabuf();
-	waived[EXTRA_JOB_DONE] = !getenv("RDMA_TEST_SOAK_JOB");
-	waived[INSIGHT_RAN] = rt_run("command -v rdma-insight >/dev/null");
+	waive_what_the_device_lacks();
+	if (!getenv("RDMA_TEST_SOAK_JOB"))
+		waived[EXTRA_JOB_DONE] = "needs RDMA_TEST_SOAK_JOB";
+	if (rt_run("command -v rdma-insight >/dev/null"))
+		waived[INSIGHT_RAN] = "needs rdma-insight";
 }
 
 static int soak(int argc, char **argv)
@@ -337,7 +386,7 @@ static int soak(int argc, char **argv)
 	if (shared == MAP_FAILED)
 		ksft_exit_fail_perror("mmap");
 
-	ksft_set_plan(SOAK_NR_DEEDS - waived[DMABUF_WRITTEN] - waived[EXTRA_JOB_DONE] + 1);
+	ksft_set_plan(SOAK_NR_DEEDS + 1);
 	ksft_print_msg("%u seconds with seed %u\n", seconds, seed);
 	for (left = seconds; !shared->wrong; left = begin + seconds - rt_now()) {
 		if (left <= 0 && (!undone_deed() || left < -GRACE_SECONDS))
@@ -347,10 +396,13 @@ static int soak(int argc, char **argv)
 			       rt_now() - begin, undone_deed() ?: "nothing");
 	}
 
-	for (int deed = 0; deed < SOAK_NR_DEEDS; deed++)
-		if (!waived[deed])
-			ksft_test_result(shared->deeds[deed], "%s: %lu\n", deed_texts[deed],
+	for (int deed = 0; deed < SOAK_NR_DEEDS; deed++) {
+		if (waived[deed])
+			ksft_test_result_code(KSFT_SKIP, deed_names[deed], "%s", waived[deed]);
+		else
+			ksft_test_result(shared->deeds[deed], "%s %lu\n", deed_names[deed],
 					 shared->deeds[deed]);
+	}
 	ksft_test_result(!shared->wrong, "no wrong answer, and every gauge back at zero\n");
 	ksft_finished();
 }

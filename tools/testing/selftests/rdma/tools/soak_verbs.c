@@ -48,9 +48,9 @@ static bool is_refused(struct rt_parents *parents, struct ibv_qp *qp)
 /* The device of RDMA_TEST_DEVICE, if there is one, takes a share of the work. */
 static bool find_device(struct rt_dev *dev, enum soak_link link)
 {
-	const char *name = getenv("RDMA_TEST_DEVICE");
+	const char *name = soak_device_name();
 
-	if (name && *name && soak_one_in(3))
+	if (name && soak_one_in(2))
 		return !rt_dev_adopt(dev, name);
 	return soak_find(dev, link);
 }
@@ -69,11 +69,14 @@ void soak_objects_job(void)
 		RDMA_NLDEV_CMD_RES_SRQ_GET, RDMA_NLDEV_CMD_RES_MR_GET,
 	};
 	void *objects[4 * ARRAY_SIZE(types)] = {};
+	enum soak_deed cycled, refused;
 	struct rt_parents parents;
 	struct rt_dev dev;
 
 	if (!find_device(&dev, soak_below(SOAK_NR_LINKS)) || rt_parents_open(&parents, &dev))
 		return;
+	cycled = dev.adopted ? OBJECT_CYCLED_ON_DEVICE : OBJECT_CYCLED;
+	refused = dev.adopted ? VERB_REFUSED_ON_DEVICE : VERB_REFUSED;
 	fail_allocations_for(&dev);
 
 	while (soak_next_step()) {
@@ -83,7 +86,7 @@ void soak_objects_job(void)
 		if (soak_one_in(4)) {
 			void *qp = type == RDMA_NLDEV_CMD_RES_QP_GET ? objects[slot] : NULL;
 
-			if (!soak_did(VERB_REFUSED, is_refused(&parents, qp))) {
+			if (!soak_did(refused, is_refused(&parents, qp))) {
 				soak_wrong("a wrong verb succeeded on %s", dev.name);
 				return;
 			}
@@ -93,7 +96,7 @@ void soak_objects_job(void)
 					rt_create_qp(parents.pd, parents.cq, objects[slot + 1], 1) :
 					rt_create(&parents, type);
 			soak_did(OUT_OF_MEMORY, !objects[slot] && errno == ENOMEM);
-		} else if (soak_did(OBJECT_CYCLED, !rt_destroy(objects[slot], type))) {
+		} else if (soak_did(cycled, !rt_destroy(objects[slot], type))) {
 			objects[slot] = NULL;
 		}
 	}
@@ -108,6 +111,8 @@ struct rig {
 	struct ibv_mr *mr;
 	char *region;
 	int access;
+	/* The MR covers the whole address space. */
+	bool implicit;
 	/* Takes the region's pages from the device. */
 	void (*invalidate)(struct rig *rig);
 	enum soak_deed deed;
@@ -128,7 +133,7 @@ static bool write_and_compare(struct rig *rig)
 	bool race = soak_one_in(4);
 
 	rt_fill(from, length, random());
-	if (rig->deed == ODP_FAULTED)
+	if (rig->access & IBV_ACCESS_ON_DEMAND)
 		rig->invalidate(rig);
 	if (rt_post_send(rig->pair.qp[0], IBV_WR_RDMA_WRITE, from, length, rig->source->lkey,
 			 to, rig->mr->rkey))
@@ -156,15 +161,17 @@ static bool deregister_under_window(struct rig *rig)
 	return bound;
 }
 
+static bool find_rig_device(struct rig *rig)
+{
+	return find_device(&rig->dev, soak_one_in(2) ? SOAK_RXE_A : SOAK_RXE_B);
+}
+
 static void exercise(struct rig *rig)
 {
+	struct ibv_context *ctx = rt_open(&rig->dev);
 	char *source = rt_map_untouched(REGION_PAGES);
-	struct ibv_context *ctx;
 	bool connected = false;
 
-	if (!find_device(&rig->dev, soak_one_in(2) ? SOAK_RXE_A : SOAK_RXE_B))
-		return;
-	ctx = rt_open(&rig->dev);
 	rig->pd = ctx ? ibv_alloc_pd(ctx) : NULL;
 	rig->source = rig->pd ? ibv_reg_mr(rig->pd, source, REGION, RT_LOOP_ACCESS) : NULL;
 	fail_allocations_for(&rig->dev);
@@ -173,7 +180,8 @@ static void exercise(struct rig *rig)
 		unsigned int choice = soak_below(16);
 
 		if (!rig->mr) {
-			rig->mr = ibv_reg_mr(rig->pd, rig->region, REGION, rig->access);
+			rig->mr = ibv_reg_mr(rig->pd, rig->implicit ? NULL : rig->region,
+					     rig->implicit ? SIZE_MAX : REGION, rig->access);
 			soak_did(OUT_OF_MEMORY, !rig->mr && errno == ENOMEM);
 		} else if (!connected) {
 			rt_pair_destroy(&rig->pair);
@@ -182,11 +190,12 @@ static void exercise(struct rig *rig)
 			rig->invalidate(rig);
 		} else if (choice == 1) {
 			rt_advise_mr(&rig->dev, rig->mr, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE,
-				     soak_one_in(2) ? IBV_ADVISE_MR_FLAG_FLUSH : 0, 0, REGION);
+				     soak_one_in(2) ? IBV_ADVISE_MR_FLAG_FLUSH : 0,
+				     rig->implicit ? (uintptr_t)rig->region : 0, REGION);
 		} else if (choice == 2) {
 			rt_move_mr(rig->mr, rig->pd,
 				   rig->access ^ (soak_one_in(2) ? IBV_ACCESS_ON_DEMAND : 0));
-		} else if (choice == 3) {
+		} else if (choice == 3 && !rig->implicit) {
 			connected = deregister_under_window(rig);
 		} else {
 			connected = choice == 4 || write_and_compare(rig);
@@ -204,12 +213,20 @@ static void drop_pages(struct rig *rig)
 
 void soak_odp_job(void)
 {
-	exercise(&(struct rig){
+	struct rig rig = {
 		.region = rt_map_untouched(REGION_PAGES),
-		.access = RT_ODP_ACCESS | IBV_ACCESS_MW_BIND,
+		.access = RT_LOOP_ACCESS | IBV_ACCESS_MW_BIND | IBV_ACCESS_ON_DEMAND,
 		.invalidate = drop_pages,
 		.deed = ODP_FAULTED,
-	});
+	};
+
+	if (!find_rig_device(&rig) || !rig.dev.odp)
+		return;
+	if (rig.dev.adopted) {
+		rig.implicit = rig.dev.implicit_odp && soak_one_in(2);
+		rig.deed = rig.implicit ? IMPLICIT_ODP_FAULTED : ODP_FAULTED_ON_DEVICE;
+	}
+	exercise(&rig);
 }
 
 static void revoke_pages(struct rig *rig)
@@ -223,9 +240,10 @@ void soak_peer_job(void)
 		.region = peer_map_default(REGION),
 		.access = RT_LOOP_ACCESS | IBV_ACCESS_MW_BIND,
 		.invalidate = revoke_pages,
-		.deed = PEER_WRITTEN,
 	};
 
-	if (rig.region)
-		exercise(&rig);
+	if (!rig.region || !find_rig_device(&rig))
+		return;
+	rig.deed = rig.dev.adopted ? PEER_WRITTEN_ON_DEVICE : PEER_WRITTEN;
+	exercise(&rig);
 }
