@@ -413,6 +413,37 @@ class Findings(Case):
             found, = self.findings(near, node("b", 2, 1, **keys))
             self.assertEqual((found["what"], found["host"]), (what, host))
 
+    @staticmethod
+    def infiniband_port(lmc):
+        return [{"DEV": "mlx5_0", "DEV_INDEX": 0, "PO": 1, "STATE": "ACTIVE",
+                 "LMC": lmc}]
+
+    def test_a_port_has_as_many_lids_as_its_lmc_says(self):
+        def ends(lmc, dlid_of_a, dlid_of_b):
+            return [made_up(host, ports=self.infiniband_port(lmc), qps=[{
+                "DEV": "mlx5_0", "DEV_INDEX": 0, "PO": 1, "QPN": qpn, "RQPN": 3 - qpn,
+                "STATE": "RTS", "slid": 8 * qpn, "dlid": dlid}])
+                for host, qpn, dlid in (("a", 1, dlid_of_a), ("b", 2, dlid_of_b))]
+
+        for right in (0, 16, 8), (2, 16, 11), (2, 19, 11):
+            self.assertIn("Paired both ends of 1 ",
+                          self.insight(0, reports=ends(*right)).stdout)
+        for lmc, wrong in (0, 9), (0, 7), (2, 12), (2, 7):
+            found, = self.findings(*ends(lmc, 16, wrong))
+            self.assertEqual((found["what"], found["host"]), ("lid_mismatch", "a"))
+            self.assertIn(f"LID 8, but the other sends to LID {wrong}", found["text"])
+
+    def test_broken_ends_are_joined_by_any_of_their_lids(self):
+        def ends(lmc):
+            return [made_up(host, ports=self.infiniband_port(lmc), failures=ring({
+                "WHAT": "qp_error", "CAUSE": cause, "QPN": str(qpn),
+                "rqpn": str(3 - qpn), "slid": str(8 * qpn), "dlid": str(25 - 8 * qpn)}))
+                for host, qpn, cause in (("a", 1, "remote"), ("b", 2, "bad_rkey"))]
+
+        found, = self.findings(*ends(1))
+        self.assertEqual((found["host"], found["related"][0]["host"]), ("b", "a"))
+        self.assertEqual([f["what"] for f in self.findings(*ends(0))], ["qp_error"] * 2)
+
 
 class Numbers(Case):
     def test_64_bits(self):

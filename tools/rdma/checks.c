@@ -333,10 +333,13 @@ static void mark_replaced_devices(struct check *check)
 struct vec *check_node(struct node *node)
 {
 	struct check check = { .node = node };
+	struct event *event;
 
 	/* mlx5 notices that a QP has broken when it is asked about it. */
 	node_rows(node, VIEW_QPS);
 	check.events = events_read(node);
+	vec_for_each(event, check.events)
+		event->row = node_with_lmc(node, event->row);
 
 	mark_replaced_devices(&check);
 	check_ports(&check);

@@ -96,7 +96,8 @@ static bool other_end_of_qp(const struct event *origin, const struct event *even
 		return false;
 	return mirrors(origin, event, "src", "dst") ||
 	       (mirrors(origin, event, "QPN", "rqpn") &&
-		(mirrors(origin, event, "sgid", "dgid") || mirrors(origin, event, "slid", "dlid")));
+		(mirrors(origin, event, "sgid", "dgid") ||
+		 (sends_to_lid(origin->row, event->row) && sends_to_lid(event->row, origin->row))));
 }
 
 static bool other_end_of_id(const struct event *origin, const struct event *event)

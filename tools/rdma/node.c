@@ -6,6 +6,7 @@
 
 /* Two numbers */
 #define KEY_MAX 48
+#define LMC_MASK 7
 /* As many as are in debugfs. A problem that more views have is one of the whole node. */
 #define MAX_TITLES 6
 
@@ -166,6 +167,30 @@ const struct row *node_context(struct node *node, const struct row *object)
 	if (!row_find(object, "CTXN") && !row_find(object, "ctxn"))
 		return NULL;
 	return look_up(node, VIEW_CONTEXTS, context_key, context_key(object, key));
+}
+
+static char *port_key(const struct row *row, char *key)
+{
+	snprintf(key, KEY_MAX, "%ju %s", row_number(row, "PO"), row_text(row, "DEV"));
+	return key;
+}
+
+const struct row *node_with_lmc(struct node *node, const struct row *end)
+{
+	const struct row *port;
+	char key[KEY_MAX];
+
+	if (!row_find(end, "slid"))
+		return end;
+	port = look_up(node, VIEW_PORTS, port_key, port_key(end, key));
+	return port ? row_with(end, "LMC", row_text(port, "LMC")) : end;
+}
+
+bool sends_to_lid(const struct row *from, const struct row *to)
+{
+	uint64_t base = row_number(to, "slid");
+
+	return base && row_number(from, "dlid") - base < 1U << (row_number(to, "LMC") & LMC_MASK);
 }
 
 bool is_on_device(const struct row *object, const char *label)

@@ -83,6 +83,10 @@ const char *node_user_name(struct node *node, uint64_t uid);
 /* That of a row of contexts, QPs, MRs or their counters */
 const struct row *node_context(struct node *node, const struct row *object);
 
+/* @end, a row of a QP or of its error, with the LMC of its port if it has a LID */
+const struct row *node_with_lmc(struct node *node, const struct row *end);
+/* Whether the dlid of @from is one of the LIDs of @to, which has its LMC */
+bool sends_to_lid(const struct row *from, const struct row *to);
 /* Whether @object, a row from netlink, is on the device that debugfs calls @label */
 bool is_on_device(const struct row *object, const char *label);
 

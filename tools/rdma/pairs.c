@@ -48,7 +48,7 @@ static bool differ(const struct end *a, const char *a_key, const struct end *b, 
 
 static bool leads_to(const struct end *from, const struct end *to)
 {
-	return agree(from, "dgid", to, "sgid") || agree(from, "dlid", to, "slid");
+	return agree(from, "dgid", to, "sgid") || sends_to_lid(from->row, to->row);
 }
 
 /* 3 if each names the other, 2 if one has an address wrong, and 1 if @far names another QP */
@@ -103,7 +103,8 @@ static void add_living_ends(struct pairing *pairing, struct node *node)
 		if (!row_number(qp, "RQPN") || !(row_find(qp, "dgid") || row_find(qp, "dlid")))
 			continue;
 		add_end(pairing, (struct end){
-			.node = node, .row = row_with(qp, "rqpn", row_text(qp, "RQPN")),
+			.node = node,
+			.row = node_with_lmc(node, row_with(qp, "rqpn", row_text(qp, "RQPN"))),
 			.from = node->time - age, .until = node->time,
 		});
 	}
@@ -158,9 +159,7 @@ static void compare_ends(struct pairing *pairing, const struct end *near, const 
 {
 	if (differ(near, "sgid", far, "dgid"))
 		add_mismatch(pairing, "gid_index_mismatch", near, far);
-	/* A port with an LMC answers to more LIDs than its base one, the highest 127 above it. */
-	if (differ(near, "slid", far, "dlid") &&
-	    row_number(far->row, "dlid") - row_number(near->row, "slid") > 127)
+	if (differ(near, "slid", far, "dlid") && !sends_to_lid(far->row, near->row))
 		add_mismatch(pairing, "lid_mismatch", near, far);
 	if (speaks && differ(near, "gid_type", far, "gid_type"))
 		add_mismatch(pairing, "gid_type_mismatch", near, far);
