@@ -18,15 +18,17 @@ result() {
 
 # check TITLE COMMAND...
 check() {
-	checked=0
-	"${@:2}" >"$scratch/output" 2>&1 || checked=1
-	result $checked "$1"
+	local status=0
+	"${@:2}" >"$scratch/output" 2>&1 || status=1
+	result $status "$1"
 }
 
 # must TITLE COMMAND...: a check without which the later ones would only fail too
 must() {
-	check "$@"
-	((checked == 0)) || exit
+	local status=0
+	"${@:2}" >"$scratch/output" 2>&1 || status=1
+	result $status "$1"
+	((status == 0)) || exit
 }
 
 # refuses TITLE MESSAGE COMMAND...: it fails, and says why.

@@ -8,11 +8,19 @@
 # shellcheck disable=SC2034
 KERNEL_REPORTS='WARNING:|BUG:|Oops|UBSAN:|Kernel panic|Call Trace:|blocked for more than|detected stall'
 
+# Of every guest's kernel. Without norecord-cmd, enabling any trace event would patch the
+# scheduler under the other CPU.
+BOOT_OPTIONS="console=ttyS0 ignore_loglevel panic=-1 oops=panic no_timer_check tsc=reliable"
+BOOT_OPTIONS+=" rcupdate.rcu_cpu_stall_timeout=120 trace_options=norecord-cmd"
+# The mlx5 model's registers, which must not be ordinary memory
+# shellcheck disable=SC2016
+BOOT_OPTIONS+=' memmap=16M$0x70000000'
+
 # The guest's TSC is the host's, which ticks at half its BogoMIPS. On a busy host the
 # guest can calibrate it ten times too low, and then every deadline comes early.
 tsc_option() { awk '/^bogomips/ { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo; }
 
-# Sets the array qemu to a command that starts it.
+# Sets the array qemu to a command that starts a bare machine.
 find_qemu() {
 	local root=$CACHE/qemu lib=$CACHE/qemu/usr/lib/x86_64-linux-gnu
 	if [[ ! -e $root/complete ]]; then
@@ -25,7 +33,10 @@ find_qemu() {
 			touch "$root/complete"
 		) 9>"$CACHE/guest.lock"
 	fi
+	# q35, because routing interrupts by the default machine's AML takes KASAN a
+	# minute, and acpi=noirq avoids that only by losing the second CPU.
 	# shellcheck disable=SC2034
 	qemu=(env QEMU_MODULE_DIR="$lib/qemu" "$lib/ld-linux-x86-64.so.2" --library-path "$lib"
-		"$root/usr/bin/qemu-system-x86_64" -L "$root/usr/share/qemu" -L "$root/usr/share/seabios")
+		"$root/usr/bin/qemu-system-x86_64" -L "$root/usr/share/qemu" -L "$root/usr/share/seabios"
+		-machine q35 -nodefaults -nic none -display none -no-reboot -m 3G)
 }

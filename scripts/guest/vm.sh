@@ -26,20 +26,10 @@ else
 	disk=$GUEST/root.img,snapshot=on
 fi
 
-options="console=ttyS0 root=/dev/vda rw init=/init hostname=guest"
-options+=" panic=-1 oops=panic reboot=t no_timer_check tsc=reliable"
+options="$BOOT_OPTIONS root=/dev/vda rw init=/init hostname=guest reboot=t"
 # EXPECT_WARNING= names a function that has to warn, once. Any other report still fails.
 [[ -n ${EXPECT_WARNING:-} ]] || options+=" panic_on_warn=1"
-options+=" rcupdate.rcu_cpu_stall_timeout=120 ignore_loglevel"
-# Or enabling any trace event would patch the scheduler under the other CPU; see qemu.sh.
-options+=" trace_options=norecord-cmd"
-# The mlx5 model's registers, which must not be ordinary memory
-# shellcheck disable=SC2016
-options+=' memmap=16M$0x70000000'
-# q35, because routing interrupts by the default machine's AML takes KASAN a
-# minute, and acpi=noirq avoids that only by losing the second CPU.
-qemu+=(-machine q35 -nodefaults -nic none -display none -no-reboot -m 3G
-	-kernel "${KERNEL_IMAGE:-$OBJ/arch/x86/boot/bzImage}"
+qemu+=(-kernel "${KERNEL_IMAGE:-$OBJ/arch/x86/boot/bzImage}"
 	-drive "file=$disk,format=raw,if=virtio"
 	-serial "file:$run/console" -device virtio-serial -device "virtconsole,chardev=out")
 share payload "${PAYLOAD:-$OBJ/payload}" ,readonly=on

@@ -4,6 +4,7 @@
 export GUEST_PACKAGES="gcc make libelf1t64"
 . "$(dirname "$0")/../lib.sh"
 . "$SCRIPTS/build/apt.sh"
+. "$TESTS/package/payload.sh"
 
 select_flavor plain
 share=$scratch/share
@@ -44,10 +45,8 @@ check "trixie has what the tool depends on" apt_finds_the_libraries
 check "dpkg installs them" vm "dpkg -i /mnt/share/linux-*.deb &&
 	dpkg -i --force-depends /mnt/share/rdma-insight_*.deb && cp /boot/vmlinuz-$release /mnt/share/vmlinuz"
 
-mkdir -p "$scratch"/payload/{lib/modules,selftests/rdma}
-cp -a "$SCRIPTS/guest/inside" "$scratch/payload/guest"
-cp -a "$TESTS/outside-client" "$scratch/payload"
-cp "$WORK_TREE/tools/testing/selftests/rdma/lib/rdma_test.sh" "$scratch/payload/selftests/rdma"
+lay_out_checks "$scratch/payload"
+mkdir -p "$scratch/payload/lib/modules"
 objcopy -O binary -j .notes "$WORK_TREE/.build-deb/vmlinux" "$scratch/payload/notes"
 boot_and_use() {
 	KERNEL_IMAGE=$share/vmlinuz PAYLOAD=$scratch/payload vm "run-tests check-installed build-outside-client" |

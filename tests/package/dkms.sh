@@ -9,17 +9,23 @@ packages=$1
 release=$(<"$WORK_TREE/.build-deb/include/config/kernel.release")
 modules=$scratch/dkms
 
-# Debian's own 6.12 has given this function a fourth argument too; see docs/install.md.
-adapt='s/\(pci_resize_resource(.*requested_size\))/\1, 0)/'
+# The remedy is that of docs/install.md, for a driver that no longer builds on Debian's own 6.12.
+cat >"$scratch/install" <<'EOF'
+apt-get install -y /root/linux-*.deb && exit
+grep 'error: too few arguments to function .*pci_resize_resource' /var/lib/dkms/*/*/build/make.log &&
+	sed -i 's/\(pci_resize_resource(.*requested_size\))/\1, 0)/' /usr/src/nvidia-*/nvidia/nv-pci.c &&
+	dpkg --configure -a && exit
+grep -iE -A3 'error:|\*\*\*' /var/lib/dkms/*/*/build/make.log
+exit 1
+EOF
 
 install_both() {
 	# shellcheck disable=SC2016
 	bootstrap_trixie /dev/null --components=main,contrib,non-free,non-free-firmware \
 		--include=nvidia-open-kernel-dkms,build-essential,libelf1t64 \
-		--customize-hook="sed -i '$adapt' \"\$1\"/usr/src/nvidia-*/nvidia/nv-pci.c" \
 		--customize-hook="sync-in $packages /root" \
-		--customize-hook='chroot "$1" sh -c "apt-get install -y /root/linux-*.deb ||
-			! grep -iE -A3 \"error:|\*\*\*\" /var/lib/dkms/*/*/build/make.log"' \
+		--customize-hook="upload $scratch/install /root/install" \
+		--customize-hook='chroot "$1" sh /root/install' \
 		--customize-hook="copy-out /usr/lib/modules/$release/updates/dkms $scratch"
 }
 

@@ -5,18 +5,20 @@
 . "$(dirname "$0")/../lib.sh"
 . "$SCRIPTS/build/apt.sh"
 . "$SCRIPTS/guest/qemu.sh"
+. "$TESTS/package/payload.sh"
 
 packages=$1
 SOURCE=$WORK_TREE OBJ=$WORK_TREE/.build-deb PAHOLE=pahole
 payload=$scratch/payload
+# The last two keep the name ib0, and let the mlx5 model map its registers.
+options="$BOOT_OPTIONS $(tsc_option) panic_on_warn=1 net.ifnames=0 nopat"
 
 make_system() {
-	# The last line keeps the name ib0, and gives the mlx5 model its registers. GRUB would expand a bare $.
+	# GRUB would expand a bare $.
 	cat >"$scratch/grub.cfg" <<-EOF
 		GRUB_TIMEOUT=0
 		GRUB_TERMINAL=serial
-		GRUB_CMDLINE_LINUX_DEFAULT='console=ttyS0 panic=-1 oops=panic no_timer_check tsc=reliable $(tsc_option)'
-		GRUB_CMDLINE_LINUX='net.ifnames=0 nopat memmap=16M\\\$0x70000000'
+		GRUB_CMDLINE_LINUX_DEFAULT='${options//$/\\$}'
 	EOF
 	printf '%s\n' '/dev/vda1 / ext2 defaults 0 0' '/dev/vdb /mnt/payload ext2 ro 0 0' >"$scratch/fstab"
 	# shellcheck disable=SC2016
@@ -36,15 +38,13 @@ make_system() {
 }
 
 make_payload() {
-	mkdir -p "$payload/selftests/rdma" &&
-		cp -a "$SCRIPTS/guest/inside" "$payload/guest" &&
+	lay_out_checks "$payload" &&
 		cp -a "$packages" "$payload/packages" &&
-		cp -a "$TESTS"/{outside-client,package/install/steps.sh} "$OBJ/include/config/kernel.release" "$payload" &&
+		cp -a "$TESTS/package/install/steps.sh" "$SCRIPTS/check/tap.awk" "$OBJ/include/config/kernel.release" "$payload" &&
 		cp -r "$TESTS/mlx5-model" "$scratch" && kmake M="$scratch/mlx5-model" modules &&
 		cp "$scratch/mlx5-model/mlx5_model.ko" "$payload" &&
 		"$SCRIPTS/guest/image.sh" && make_selftests "$WORK_TREE" "$WORK_TREE/.build-selftests/dmabuf_job" &&
-		cp "$WORK_TREE"/{.build-selftests/dmabuf_job,tools/testing/selftests/rdma/lib/rdma_test.sh} \
-			"$payload/selftests/rdma" &&
+		cp "$WORK_TREE/.build-selftests/dmabuf_job" "$payload/selftests/rdma" &&
 		mke2fs -t ext2 -d "$payload" "$scratch/payload.img" 500M
 }
 
@@ -52,8 +52,7 @@ make_payload() {
 boot() {
 	local out=$BUILD/check-install/$1.out console=$BUILD/check-install/$1.console
 
-	timeout --foreground -k 10 "${TIMEOUT:-20}m" "${qemu[@]}" -machine q35 -accel tcg -smp 2 -m 3G \
-		-nodefaults -nic none -display none -no-reboot -smbios "type=1,serial=$1" \
+	timeout --foreground -k 10 "${TIMEOUT:-20}m" "${qemu[@]}" -accel tcg -smp 2 -smbios "type=1,serial=$1" \
 		-drive "file=$scratch/disk,format=raw,if=virtio" \
 		-drive "file=$scratch/payload.img,format=raw,if=virtio,readonly=on" \
 		-serial "file:$console" -device virtio-serial -device virtserialport,chardev=out,name=out \
@@ -67,7 +66,7 @@ echo 1..7
 must "Debian 13 is bootstrapped, with its own kernel" make_system
 must "the mlx5 model builds for ours" make_payload
 must "GRUB is installed" boot install_grub \
-	-kernel "$scratch/vmlinuz" -initrd "$scratch/initrd" -append "console=ttyS0 root=/dev/vda1 panic=-1 $(tsc_option)"
+	-kernel "$scratch/vmlinuz" -initrd "$scratch/initrd" -append "$options root=/dev/vda1"
 must "on Debian's kernel, apt installs ours, with an initramfs and a menu entry" boot install_ours
 check "ours boots, and shows the four views, the findings and the metrics" boot use_ours
 must "back on Debian's kernel, apt purges ours" boot purge_ours

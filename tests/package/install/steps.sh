@@ -11,12 +11,6 @@ runs() { [[ $(uname -r) == "$1" ]] && grep "^BOOT_IMAGE=/boot/vmlinuz-$1 " /proc
 boot_next() { grub-reboot "1>Debian GNU/Linux, with Linux $1"; }
 files() { find /boot /usr /etc -xdev | sort; }
 
-# passes PROGRAM: it prints TAP, with a plan that it keeps.
-passes() {
-	"$1" | tee /tmp/tap
-	grep -x "1\.\.$(grep -c '^ok ' /tmp/tap)" /tmp/tap
-}
-
 install_grub() {
 	grub-install /dev/vda
 	update-grub
@@ -37,16 +31,17 @@ use_ours() {
 	boot_next "$debians"
 	runs "$ours"
 	grep -w 'Run /init as init process' <(dmesg)
-	passes check-installed
-	passes check-installed-mlx5
-	passes build-outside-client
+	run-tests check-installed check-installed-mlx5 build-outside-client >/tmp/tap
+	cat /tmp/tap
+	awk -v totals=/tmp/totals -f /mnt/payload/tap.awk /tmp/tap
+	grep -E '^[1-9][0-9]* 0$' /tmp/totals
 
 	# What Debian's node_exporter brings
 	mkdir -p "${metrics%/*}"
 	systemctl start rdma-insight-metrics.timer
 	timeout 120 sh -c "until [ -s $metrics ]; do sleep 1; done"
 	grep -E '^rdma_.*cause="memlock".* 1$' $metrics
-	[[ $(systemctl is-system-running) != degraded && -z $(systemctl --failed --no-legend) ]]
+	[[ -z $(systemctl --failed --no-legend) ]]
 }
 
 purge_ours() {
