@@ -34,11 +34,20 @@ rdma_objects() {
 	[[ ! -e $OBJ/drivers/infiniband/built-in.a ]] || echo drivers/infiniband/built-in.a
 }
 
+# Those of the series from the rest of the kernel, in the form of nm -A
+outside_exports() {
+	git diff -U0 base -- '*.c' ':!drivers/infiniband' |
+		sed -nE 's/^\+EXPORT_SYMBOL\w*\((\w+).*/outside: r __export_symbol_\1/p'
+}
+
 # What modpost would say, without building the rest of the kernel: every name
 # that the series brings must be defined, and exported if another module has it.
 # The kernel also lacks the compiler's helpers for 64-bit division.
 symbols_resolve() {
-	rdma_objects | (cd "$OBJ" && xargs "${CROSS_COMPILE:-}nm" -A) | awk '
+	{
+		outside_exports
+		rdma_objects | (cd "$OBJ" && xargs "${CROSS_COMPILE:-}nm" -A)
+	} | awk '
 		NR == FNR { ours[$0]; next }
 		{ object = $1; sub(/:.*/, "", object) }
 		$2 == "U" { needs[object, $3] }
