@@ -6,12 +6,14 @@
 # The file named by `exceptions` lists the cases that must skip; see docs/backport.md.
 
 BEGIN {
+	RS = "[\r\n]+"
 	while (exceptions != "" && (getline <exceptions) > 0)
 		if ($1 == "skips") {
 			key = "./" $2 SUBSEP $3
 			sub(/^[^ \t]+[ \t]+[^ \t]+[ \t]+[^ \t]+[ \t]+/, "")
 			reason[key] = $0
 		}
+	RS = "\n"
 }
 
 function excused(case_name) {

@@ -9,12 +9,11 @@ judged() {
 	[[ $(<"$scratch/totals") == "$1" ]]
 }
 
-cat >"$scratch/exceptions" <<EOF
-skips   excused a   there is no such device
-omit    gone        nor such a feature
-narrows less        one case differs
-on-mlx5 moved       only mlx5 has it
-EOF
+# With each kind of line end that an editor may save
+printf '%b' 'omit    gone        nor such a feature\r' \
+	'skips   excused a   there is no such device\r\n' \
+	'narrows less        one case differs\n' \
+	'on-mlx5 moved       only mlx5 has it' >"$scratch/exceptions"
 
 filtered() {
 	printf '%s\n' ./gone ./gone_too ./less ./moved 'on-mlx5 ./gone' |
