@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,6 +19,7 @@ static struct {
 } knobs[] = {
 	{ FAILSLAB "probability" }, { FAILSLAB "times" }, { FAILSLAB "task-filter" },
 	{ FAILSLAB "reject-start" }, { FAILSLAB "reject-end" },
+	{ FAILSLAB "require-start" }, { FAILSLAB "require-end" },
 	{ FAILSLAB "ignore-gfp-wait" }, { FAILSLAB "verbose" },
 };
 
@@ -62,24 +65,49 @@ bool rt_fail_nth(unsigned int nth)
 	return spent;
 }
 
+/* The address of @function in the text of /proc/kallsyms, or 0 */
+static unsigned long long address_of(const char *symbols, const char *function)
+{
+	size_t length = strlen(function);
+
+	for (const char *at = symbols; (at = strstr(at, function)); at += length) {
+		/* A module's name follows a tab. */
+		if (at[-1] != ' ' || !isspace(at[length]))
+			continue;
+		while (at > symbols && at[-1] != '\n')
+			at--;
+		return strtoull(at, NULL, 16);
+	}
+	return 0;
+}
+
+static bool filter_stack(const char *start_knob, const char *end_knob, const char *function)
+{
+	char *symbols = rt_read("/proc/kallsyms"), *rest = symbols, *line;
+	unsigned long long start = symbols ? address_of(symbols, function) : 0, end = ULLONG_MAX;
+
+	/* The symbols of a module are in no order. */
+	while ((line = strsep(&rest, "\n"))) {
+		unsigned long long address = strtoull(line, NULL, 16);
+
+		if (start < address && address < end)
+			end = address;
+	}
+	free(symbols);
+	return start && !rt_write(start_knob, "%#llx", start) && !rt_write(end_knob, "%#llx", end);
+}
+
+bool rt_fail_only_within(const char *function)
+{
+	return available &&
+	       filter_stack(FAILSLAB "require-start", FAILSLAB "require-end", function);
+}
+
 /* A failed vmalloc() prints a backtrace, which would pass for a bug report. */
 static bool spare_vmalloc(void)
 {
-	FILE *symbols = fopen("/proc/kallsyms", "re");
-	unsigned long long start = 0, address = 0;
-	char line[1024];
-
-	if (!symbols)
-		return false;
-	/* The symbols of vmlinux are in the order of their addresses. */
-	while ((!start || address == start) && fgets(line, sizeof(line), symbols)) {
-		address = strtoull(line, NULL, 16);
-		if (strstr(line, " __vmalloc_node_range_noprof\n"))
-			start = address;
-	}
-	fclose(symbols);
-	return start && !rt_write(FAILSLAB "reject-start", "%#llx", start) &&
-	       !rt_write(FAILSLAB "reject-end", "%#llx", address);
+	return filter_stack(FAILSLAB "reject-start", FAILSLAB "reject-end",
+			    "__vmalloc_node_range_noprof");
 }
 
 bool rt_fail_marked(unsigned int percent)

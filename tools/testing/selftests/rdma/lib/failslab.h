@@ -22,4 +22,10 @@ bool rt_fail_nth(unsigned int nth);
 bool rt_fail_marked(unsigned int percent);
 void rt_fail_mark(bool marked);
 
+/*
+ * Until the program ends, spare what the kernel's @function does not allocate.
+ * This needs that option too.
+ */
+bool rt_fail_only_within(const char *function);
+
 #endif /* RT_FAILSLAB_H */
