@@ -80,9 +80,7 @@ static bool find_error(struct hns_roce_qp *qp, struct ib_cq *ibcq)
 	struct hns_roce_v2_cqe cqe = {};
 	u32 consumer, n;
 
-	/* Nothing has checked that the record lies within its page. */
-	if (!cq->mtr.umem || !(cq->flags & HNS_ROCE_CQ_FLAG_RECORD_DB) ||
-	    !IS_ALIGNED((uintptr_t)cq->db.virt_addr, sizeof(consumer)))
+	if (!cq->mtr.umem || !(cq->flags & HNS_ROCE_CQ_FLAG_RECORD_DB))
 		return false;
 
 	consumer = READ_ONCE(*(u32 *)cq->db.virt_addr);

@@ -133,6 +133,18 @@ TEST_F(dca, bad_positions)
 	EXPECT_EQ(POOL_PAGES, free_pages());
 }
 
+/* The kernel reads the record, and has only one page of it. */
+TEST_F(dca, doorbell_record_across_pages)
+{
+	char *page_end = rt_map_pages(2) + HNS_PAGE;
+	struct hns_qp qp;
+
+	for (size_t room = 1; room <= sizeof(__u32); room++) {
+		self->ctx.doorbells = page_end - room;
+		EXPECT_EQ(room < sizeof(__u32) ? -EINVAL : 0, hns_dca_sender(&self->ctx, 1, &qp));
+	}
+}
+
 static void expect_refused(struct __test_metadata *_metadata, int error, struct hns_qp *qp)
 {
 	struct hns_dca_run run;
