@@ -142,6 +142,25 @@ TEST_F(job, bad_transition_with_driver_data)
 	EXPECT_TRUE(fl_is(fl_find("PID=%d", self->pid), "CAUSE=bad_transition to=INIT from=RTS"));
 }
 
+/* Whether an RC QP may have a rate limit depends on the kernel. */
+TEST_F(job, bad_mask_names_every_extra_bit)
+{
+	int mask = IBV_QP_MIN_RNR_TIMER | IBV_QP_QKEY | IBV_QP_RATE_LIMIT;
+	struct ibv_qp_attr attr = {};
+
+	if (in_job(self)) {
+		long extra;
+
+		EXPECT_EQ(EINVAL, ibv_modify_qp(self->qp[0], &attr, mask));
+		extra = fl_num(fl_find("CAUSE=bad_mask"), "extra");
+		EXPECT_EQ(IBV_QP_QKEY, extra & ~IBV_QP_RATE_LIMIT);
+		fl_mark();
+		ibv_modify_qp(self->qp[0], &attr, mask & ~extra);
+		EXPECT_TRUE(fl_has(0, "CAUSE=bad_mask"));
+		_exit(0);
+	}
+}
+
 TEST_F(job, healthy_qps_are_not_queried)
 {
 	long queries = model_calls("QUERY_QP");

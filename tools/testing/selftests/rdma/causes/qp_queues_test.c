@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Queues of rxe and siw that are too short, too full or in error */
+#include <limits.h>
+
 #include "../lib/harness.h"
 #include "../lib/module.h"
 #include "../lib/objects.h"
@@ -117,6 +119,24 @@ TEST_F(queues, live_qp_shows_its_first_error)
 		  (int64_t)(rt_now() - start) + 2);
 	EXPECT_TRUE(rt_shows(qp_row(link, SENDER), "drv_error_cause remote"));
 	EXPECT_TRUE(fl_has(2, "DEV=%s", variant->dev->name));
+}
+
+static int64_t post_opcode(struct link *link, const void *opcode)
+{
+	rt_need(!link_post(link, *(const int *)opcode, SMALL), "post");
+	qp_expect(link->cq[SENDER], IBV_WC_LOC_QP_OP_ERR);
+	qp_await_error(link->qp[SENDER]);
+	return 0;
+}
+
+/* rxe's library passes any opcode on, and the kernel has tables of them. */
+TEST(unknown_opcode_on_rxe)
+{
+	static const int opcodes[] = { 33, INT_MAX, -1 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++)
+		EXPECT_TRUE(qp_broke(qp_run(&rxe, post_opcode, &opcodes[i]), SENDER,
+				     "STATUS=LOC_QP_OP_ERR CAUSE=- side=requester"));
 }
 
 static int64_t overrun_receive_cq(struct link *link, const void *unused)

@@ -9,6 +9,7 @@
 #include "../lib/harness.h"
 #include "../lib/rows.h"
 
+#define NETDEV "hnsmodel0"
 /* As hns_modify_qp() sets it */
 #define PATH "rqpn=66 dgid=fe80::ff:fe00:1 mtu=1024 timeout=14 retry_cnt=7 rnr_retry=7"
 
@@ -182,6 +183,21 @@ TEST_F(hns, dump_finds_a_stopped_qp)
 		_exit(0);
 	}
 	EXPECT_TRUE(fl_is(error_of(self, 0), "STATUS=- CAUSE=- " PATH));
+}
+
+TEST_F(hns, link_flap)
+{
+	ASSERT_EQ(0, rt_run("ip link set " NETDEV " up"));
+	ASSERT_EQ(0, rt_run("ip link set " NETDEV " down"));
+	EXPECT_TRUE(fl_is(fl_await("WHAT=port_down"), "DEV=%s PO=1 netdev=" NETDEV,
+			  hns_model_dev()->name));
+	ASSERT_EQ(0, rt_run("ip link set " NETDEV " up"));
+	EXPECT_NE(NULL, fl_await("WHAT=port_up PO=1"));
+
+	/* A device that is removed has not lost its link. */
+	ASSERT_EQ(0, hns_model_control("unplug"));
+	ASSERT_EQ(0, hns_model_plug("no-dca"));
+	EXPECT_TRUE(fl_has(1, "WHAT=port_down"));
 }
 
 static void set_up(void)
