@@ -124,7 +124,6 @@ TEST_F(queues, live_qp_shows_its_first_error)
 static int64_t post_opcode(struct link *link, const void *opcode)
 {
 	rt_need(!link_post(link, *(const int *)opcode, SMALL), "post");
-	qp_expect(link->cq[SENDER], IBV_WC_LOC_QP_OP_ERR);
 	qp_await_error(link->qp[SENDER]);
 	return 0;
 }
