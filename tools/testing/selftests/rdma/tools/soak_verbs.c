@@ -17,14 +17,16 @@
 #define REGION_PAGES	16
 #define REGION		(REGION_PAGES * RT_PAGE)
 #define PATIENCE_S	3
+/* A fault in an implicit MR makes an MR of a gigabyte first. */
+#define IMPLICIT_PATIENCE_S 12
 
 /* Make a wrong call. Each has its cause found in another way, while the device may be going. */
-static bool is_refused(struct rt_parents *parents, struct ibv_qp *qp)
+static bool is_refused(struct rt_parents *parents, struct ibv_qp *qp, unsigned int call)
 {
 	struct ibv_qp_attr init = { .qp_state = IBV_QPS_INIT, .port_num = UINT8_MAX };
 	struct ibv_ah_attr path = fc_path(parents->dev, "2001:db8::9");
 
-	switch (soak_below(qp ? 7 : 5)) {
+	switch (call) {
 	case 0:
 		return fc_bad_access(parents->pd);
 	case 1:
@@ -43,6 +45,13 @@ static bool is_refused(struct rt_parents *parents, struct ibv_qp *qp)
 	default:
 		return ibv_dealloc_pd(parents->pd);
 	}
+}
+
+/* Removal destroys a context's objects, and after it any destroy succeeds. */
+static bool was_removed(struct rt_parents *parents)
+{
+	soak_fail_allocations(false);
+	return ibv_query_port(parents->ctx, parents->dev->port, &(struct ibv_port_attr){}) == EIO;
 }
 
 /* The device of RDMA_TEST_DEVICE, if there is one, takes a share of the work. */
@@ -85,11 +94,13 @@ void soak_objects_job(void)
 
 		if (soak_one_in(4)) {
 			void *qp = type == RDMA_NLDEV_CMD_RES_QP_GET ? objects[slot] : NULL;
+			unsigned int call = soak_below(qp ? 7 : 5);
 
-			if (!soak_did(refused, is_refused(&parents, qp))) {
-				soak_wrong("a wrong verb succeeded on %s", dev.name);
-				return;
-			}
+			if (soak_did(refused, is_refused(&parents, qp, call)))
+				continue;
+			if (!was_removed(&parents))
+				soak_wrong("wrong call %u succeeded on %s", call, dev.name);
+			return;
 		} else if (!objects[slot]) {
 			/* The slot after a QP's is an SRQ's. */
 			objects[slot] = type == RDMA_NLDEV_CMD_RES_QP_GET ?
@@ -120,9 +131,10 @@ struct rig {
 
 static int wait_for_completion(struct rig *rig)
 {
+	int seconds = rig->implicit ? IMPLICIT_PATIENCE_S : PATIENCE_S;
 	struct ibv_wc wc;
 
-	return RT_WAIT_FOR(PATIENCE_S, ibv_poll_cq(rig->pair.cq[0], 1, &wc) == 1) ? wc.status : -1;
+	return RT_WAIT_FOR(seconds, ibv_poll_cq(rig->pair.cq[0], 1, &wc) == 1) ? wc.status : -1;
 }
 
 /* Returns false if the QPs are no longer of use. */
