@@ -104,11 +104,10 @@ bool ib_refuse_transition(enum ib_qp_state from)
 	return false;
 }
 
-bool ib_refuse_mask(enum ib_qp_state from, u32 mask, u32 required, u32 optional)
+bool ib_refuse_mask(enum ib_qp_state from, u32 missing, u32 extra)
 {
 	ib_set_cause(-EINVAL, IB_CAUSE_BAD_MASK, "from=%s,missing=0x%x,extra=0x%x",
-		     state_name(from), required & ~mask,
-		     mask & ~(required | optional | IB_QP_STATE | IB_QP_RATE_LIMIT));
+		     state_name(from), missing, extra);
 	return false;
 }
 

@@ -10,7 +10,7 @@ struct ib_uverbs_modify_qp;
 void ib_explain_modify_qp(int err, struct ib_qp *qp, const struct ib_qp_attr *attr, int mask);
 void ib_explain_modify_command(int err, struct ib_qp *qp, const struct ib_uverbs_modify_qp *cmd);
 bool ib_refuse_transition(enum ib_qp_state from);
-bool ib_refuse_mask(enum ib_qp_state from, u32 mask, u32 required, u32 optional);
+bool ib_refuse_mask(enum ib_qp_state from, u32 missing, u32 extra);
 int ib_explain_sgid(int err, struct ib_device *device, const struct rdma_ah_attr *ah_attr);
 void ib_explain_destination(int err, const struct ib_global_route *grh);
 #else
@@ -29,7 +29,7 @@ static inline bool ib_refuse_transition(enum ib_qp_state from)
 	return false;
 }
 
-static inline bool ib_refuse_mask(enum ib_qp_state from, u32 mask, u32 required, u32 optional)
+static inline bool ib_refuse_mask(enum ib_qp_state from, u32 missing, u32 extra)
 {
 	return false;
 }
