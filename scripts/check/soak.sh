@@ -21,11 +21,9 @@ soak() {
 }
 
 # The tests that repeat something, with many more rounds than in "make test".
-# soak_test has just run, and would skip mlx5's work here.
 races() {
 	local programs
-	programs=$(grep -rl 'rt_repeat(' --include='*_test.c' --exclude=soak_test.c \
-		"$WORK_TREE/tools/testing/selftests/rdma" |
+	programs=$(grep -rl 'rt_repeat(' --include='*_test.c' "$WORK_TREE/tools/testing/selftests/rdma" |
 		sed -E 's|.*/|./|; s/\.c$//' | sort | on_this_base | sed "s/.*/'&'/" | paste -sd' ')
 	TIMEOUT=${TIMEOUT:-120} "$SCRIPTS/guest/vm.sh" debug \
 		"RDMA_TEST_REPEAT=${RDMA_TEST_REPEAT:-5} run-tests $programs"

@@ -97,8 +97,8 @@ TEST(no_memory_to_list_a_qp_in_its_srq)
 static void set_up(void)
 {
 	model_set_up();
-	if (!rt_failslab_set_up())
-		ksft_exit_skip(RT_FAILSLAB_NEEDS "\n");
+	if (!rt_failslab_set_up() || !rt_failslab_has_filter())
+		ksft_exit_skip(RT_FILTER_NEEDS "\n");
 }
 
 RT_MAIN(set_up)

@@ -29,8 +29,8 @@ TEST(row_names_the_module)
 static void set_up(void)
 {
 	rt_module_require(RT_NVME_MODULE);
-	if (!rt_failslab_set_up() || access(FAILSLAB "require-start", W_OK))
-		ksft_exit_skip("needs the options of failures/config\n");
+	if (!rt_failslab_set_up() || !rt_failslab_has_filter())
+		ksft_exit_skip(RT_FILTER_NEEDS "\n");
 	rt_dev_require(&rxe);
 	fl_require();
 }

@@ -65,6 +65,11 @@ bool rt_fail_nth(unsigned int nth)
 	return spent;
 }
 
+bool rt_failslab_has_filter(void)
+{
+	return available && !access(FAILSLAB "require-start", W_OK);
+}
+
 /* The address of @function in the text of /proc/kallsyms, or 0 */
 static unsigned long long address_of(const char *symbols, const char *function)
 {
@@ -99,7 +104,7 @@ static bool filter_stack(const char *start_knob, const char *end_knob, const cha
 
 bool rt_fail_only_within(const char *function)
 {
-	return available &&
+	return rt_failslab_has_filter() &&
 	       filter_stack(FAILSLAB "require-start", FAILSLAB "require-end", function);
 }
 
@@ -114,7 +119,7 @@ bool rt_fail_marked(unsigned int percent)
 {
 	static bool filtered;
 
-	filtered = filtered || (available && spare_vmalloc() &&
+	filtered = filtered || (rt_failslab_has_filter() && spare_vmalloc() &&
 				!rt_write(FAILSLAB "task-filter", "Y") &&
 				!rt_write(FAILSLAB "times", "-1"));
 	return filtered && !rt_write(FAILSLAB "probability", "%u", percent);

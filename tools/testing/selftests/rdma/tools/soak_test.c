@@ -376,7 +376,7 @@ static void set_up(void)
 
 static int soak(int argc, char **argv)
 {
-	unsigned int seconds = argc > 1 ? argument(argv[1]) : rt_repeat(6), rounds = 0;
+	unsigned int seconds = argc > 1 ? argument(argv[1]) : 6, rounds = 0;
 	double begin = rt_now(), left;
 
 	seed = argument(argc > 2 ? argv[2] : "1");
