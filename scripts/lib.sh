@@ -39,7 +39,7 @@ TEST_EXCEPTIONS=${BACKPORT:+$BACKPORT/tests}
 
 # Filters commands, one a line, by what this base's list says of their programs.
 on_this_base() {
-	awk -v exceptions="$TEST_EXCEPTIONS" -f "$SCRIPTS/check/exceptions.awk"
+	awk -v exceptions="$TEST_EXCEPTIONS" -f "$SCRIPTS/check/exceptions.awk" -f "$SCRIPTS/check/on_this_base.awk"
 }
 
 # TREE= names another checkout of the work tree, which is built as it stands.

@@ -8,6 +8,7 @@ trap 'jobs -p | xargs -r kill; rm -rf "$scratch"' EXIT
 number=0
 
 result() {
+	last_status=$1
 	if (($1)); then
 		echo "not ok $((++number)) $2"
 		sed 's/^/# /' "$scratch/output"
@@ -25,10 +26,8 @@ check() {
 
 # must TITLE COMMAND...: a check without which the later ones would only fail too
 must() {
-	local status=0
-	"${@:2}" >"$scratch/output" 2>&1 || status=1
-	result $status "$1"
-	((status == 0)) || exit
+	check "$@"
+	((last_status == 0)) || exit
 }
 
 # refuses TITLE MESSAGE COMMAND...: it fails, and says why.

@@ -1,21 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0
-# Pass commands through, but for the programs that the file named by `exceptions`
-# omits or moves to the mlx5 model. Names those that check less. docs/backport.md has its form.
+# Read a base's list of tests, the file named by `exceptions`, for the program that
+# follows this one. docs/backport.md has its form.
+
+function after_words(count, text) {
+	text = $0
+	while (count--)
+		sub(/^[ \t]*[^ \t]+[ \t]*/, "", text)
+	return text
+}
 
 BEGIN {
 	RS = "[\r\n]+"
 	while (exceptions != "" && (getline <exceptions) > 0)
-		if ($1 ~ /^(omit|on-mlx5|narrows)$/) {
-			action[program = $2] = $1
-			sub(/^[^ \t]+[ \t]+[^ \t]+[ \t]+/, "")
-			reason[program] = $0
+		if ($1 == "skips") {
+			why_skips["./" $2, $3] = after_words(3)
+		} else if ($1 ~ /^(omit|on-mlx5|narrows)$/) {
+			action[$2] = $1
+			reason[$2] = after_words(2)
 		}
+	RS = "\n"
 }
-{
-	program = $0
-	sub(/^\.\//, "", program)
-}
-!(program in action) { print; next }
-action[program] == "on-mlx5" { print "on-mlx5 " $0; next }
-action[program] == "narrows" { print; $0 = "a part of " $0 }
-{ print "n/a  " $0 ": " reason[program] >"/dev/stderr" }

@@ -29,7 +29,8 @@ awk=(awk)
 judge() {
 	local out=$results/$1
 	if "${@:2}" | tee "$out.log" |
-		"${awk[@]}" -v totals="$out.totals" -v exceptions="$TEST_EXCEPTIONS" -f "$SCRIPTS/check/tap.awk"; then
+		"${awk[@]}" -v totals="$out.totals" -v exceptions="$TEST_EXCEPTIONS" \
+			-f "$SCRIPTS/check/exceptions.awk" -f "$SCRIPTS/check/tap.awk"; then
 		echo "1 0" >>"$out.totals"
 	else
 		echo "FAIL $1: the run itself"

@@ -3,29 +3,18 @@
 # Prints a line a program, and "PASSED FAILED" to the file named by `totals`.
 # A skip, a missing or short plan and a bad exit status each count as a failure.
 # KUnit nests its cases, so plans are checked at every depth.
-# The file named by `exceptions` lists the cases that must skip; see docs/backport.md.
-
-BEGIN {
-	RS = "[\r\n]+"
-	while (exceptions != "" && (getline <exceptions) > 0)
-		if ($1 == "skips") {
-			key = "./" $2 SUBSEP $3
-			sub(/^[^ \t]+[ \t]+[^ \t]+[ \t]+[^ \t]+[ \t]+/, "")
-			reason[key] = $0
-		}
-	RS = "\n"
-}
+# After exceptions.awk, the cases that it lists must skip.
 
 function excused(case_name) {
-	if (!((program, case_name) in reason))
+	if (!((program, case_name) in why_skips))
 		return 0
 	skipped[program, case_name]
-	printf "%s", "n/a  " program " " case_name ": " reason[program, case_name] "\n"
+	printf "%s", "n/a  " program " " case_name ": " why_skips[program, case_name] "\n"
 	return 1
 }
 
 function check_exceptions(key, part) {
-	for (key in reason)
+	for (key in why_skips)
 		if (split(key, part, SUBSEP) && part[1] == program && !(key in skipped))
 			fail(part[2] " is listed as a case that skips, and did not")
 }

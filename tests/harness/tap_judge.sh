@@ -5,7 +5,8 @@
 
 judged() {
 	printf '#> %s\n%b' "${4:+$4 }./${3:-sample}" "$2" |
-		awk -v totals="$scratch/totals" -v exceptions="$scratch/exceptions" -f "$SCRIPTS/check/tap.awk"
+		awk -v totals="$scratch/totals" -v exceptions="$scratch/exceptions" \
+			-f "$SCRIPTS/check/exceptions.awk" -f "$SCRIPTS/check/tap.awk"
 	[[ $(<"$scratch/totals") == "$1" ]]
 }
 
@@ -17,7 +18,7 @@ printf '%b' 'omit    gone        nor such a feature\r' \
 
 filtered() {
 	printf '%s\n' ./gone ./gone_too ./less ./moved 'on-mlx5 ./gone' |
-		awk -v exceptions="$scratch/exceptions" -f "$SCRIPTS/check/exceptions.awk" 2>"$scratch/said" |
+		TEST_EXCEPTIONS=$scratch/exceptions on_this_base 2>"$scratch/said" |
 		diff - <(printf '%s\n' ./gone_too ./less 'on-mlx5 ./moved' 'on-mlx5 ./gone') &&
 		grep -x 'n/a  a part of ./less: one case differs' "$scratch/said" &&
 		grep -x 'n/a  ./gone: nor such a feature' "$scratch/said"
