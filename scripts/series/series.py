@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""series.py tree|topic-tree|refresh|series|topics [--names]|tip|apply KERNEL_DIR
+"""series.py tree|topic-tree|refresh|series|topics|tip|apply KERNEL_DIR
 
 Moves the series about. In the environment, TOPIC narrows it and BASE picks a backport.
 """
@@ -253,8 +253,6 @@ def main(arguments: list[str]) -> None:
             print(selected_tip())
         case ["topics"]:
             topics()
-        case ["topics", "--names"]:
-            print(*parse_series(read_stored()).topics)
         case ["refresh"]:
             refresh()
         case ["series"]:
