@@ -89,6 +89,8 @@ select_flavor() {
 	OBJ=$SOURCE/.build-$1
 	# The lint's objects then serve the build. It runs kernel-doc where it matters.
 	[[ $1 != debug ]] || flavor_flags=(W=1 cmd_checkdoc=)
+	# ccache then preprocesses a new file only once, but shares nothing between configurations.
+	[[ $1 != debug ]] || export CCACHE_DEPEND=1
 }
 flavor_flags=()
 

@@ -25,7 +25,8 @@ kernel_inputs() { toolchain && cat "$OBJ/.config" && kernel_at HEAD && kernel_at
 program_inputs() { toolchain && git rev-parse base HEAD:include/uapi "HEAD:$1"; }
 
 # These four take the title of a failure first.
-check_kernel() { attempt "$1" "$(kernel_inputs "$2")" build "$2"; }
+# Most compiles here miss the cache, and without depend mode a miss preprocesses twice.
+check_kernel() { CCACHE_DEPEND=1 attempt "$1" "$(kernel_inputs "$2")" build "$2"; }
 check_link() { attempt "$1" "$(kernel_inputs HEAD)" link_kernel; }
 check_selftests() { attempt "$1, the selftests" "$(program_inputs tools/testing/selftests)" build_selftests; }
 check_insight() { attempt "$1, tools/rdma" "$(program_inputs tools/rdma)" build_insight; }
