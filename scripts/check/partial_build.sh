@@ -76,7 +76,9 @@ symbols_resolve() {
 # build FROM: the core and our four providers with W=1, then sparse and kernel-doc on what
 # changed after FROM. Elsewhere the series has a line or two, and only those files are built.
 build() {
-	local ours='^drivers/infiniband/(core|sw|hw/mlx5|hw/hns)/' changed objects=() object
+	local configured='^drivers/infiniband/(core|sw|hw/mlx5|hw/hns)/' changed objects=() object
+	# Most of the other providers exist only for 64 bits.
+	grep -qx CONFIG_64BIT=y "$OBJ/.config" || configured=^drivers/infiniband/
 	mapfile -t changed < <(changed_objects "$1")
 	for object in "${changed[@]}" drivers/infiniband/built-in.a; do rm -f "$OBJ/$object"; done
 	long_step "Building drivers/infiniband with W=1" "$OBJ/build.log" \
@@ -88,7 +90,7 @@ build() {
 	fi
 	symbols_resolve || die "it would not link"
 	for object in "${changed[@]}"; do
-		[[ $object =~ $ours && ! -e $OBJ/$object ]] || objects+=("$object")
+		[[ $object =~ $configured && ! -e $OBJ/$object ]] || objects+=("$object")
 	done
 	((${#objects[@]} == 0)) || compile_strictly "$1" "${objects[@]}"
 }
