@@ -7,6 +7,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
+
+#include "lib/dev.h"
+
+static inline void exit_at_once(int status, void *unused)
+{
+	fflush(stdout);
+	_exit(status);
+}
+
+/* The device goes with the guest. Stock 6.12 waits for ever to delete one that is open. */
+static inline void require_device(struct rt_dev *dev)
+{
+	rt_dev_require(dev);
+	on_exit(exit_at_once, NULL);
+}
 
 static inline long long now(void)
 {

@@ -72,8 +72,8 @@ int main(void)
 {
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 65536, 65536 });
 	rt_need(!rt_write("/proc/sys/vm/max_map_count", "1000000"), "allow more mappings");
-	rt_dev_require(&rxe);
-	rt_dev_require(&siw);
+	require_device(&rxe);
+	require_device(&siw);
 	rt_module_require("mlx5_model mlx5_ib");
 	rt_need(RT_WAIT(!rt_dev_adopt(&mlx5, "mlx5_0")), "find mlx5_0");
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "bench.h"
 #include "lib/netlink.h"
 #include "lib/objects.h"
 #include "lib/qp.h"
@@ -107,7 +108,7 @@ static void keys(void)
 
 int main(void)
 {
-	rt_dev_require(&rxe);
+	require_device(&rxe);
 	if (rt_parents_open(&parents, &rxe))
 		err(1, "%s", rxe.name);
 

@@ -97,7 +97,7 @@ static void life_of_a_qp(void)
 
 int main(void)
 {
-	rt_dev_require(&rxe);
+	require_device(&rxe);
 	if (rt_parents_open(&parents, &rxe))
 		err(1, "%s", rxe.name);
 
