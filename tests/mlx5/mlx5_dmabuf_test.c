@@ -371,7 +371,7 @@ FIXTURE_SETUP(names) {}
 FIXTURE_TEARDOWN(names) {}
 
 /* Names are for ever, so this ends with a new ib_core for the programs that follow. */
-TEST_F_TIMEOUT(names, are_harmless_bounded_and_lasting, 4 * RT_DEADLINE)
+TEST_F_TIMEOUT(names, are_harmless_bounded_and_lasting, MODEL_PLUG_TIMEOUT)
 {
 	int signs = dmabuf_signs_of_peers(), left_out = 0;
 	char name[256] = {}, cut[64] = {}, *text, *note;

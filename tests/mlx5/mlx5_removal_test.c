@@ -55,7 +55,7 @@ FIXTURE_VARIANT_ADD(removal, fatal_error) { true };
 FIXTURE_SETUP(removal) {}
 FIXTURE_TEARDOWN(removal) {}
 
-TEST_F_TIMEOUT(removal, under_traffic_and_readers, 10 * RT_DEADLINE)
+TEST_F_TIMEOUT(removal, under_traffic_and_readers, MODEL_PLUG_TIMEOUT)
 {
 	char *peer = peer_map_default(PAGES * RT_PAGE);
 	pid_t reader = start_reader(), writers[3];

@@ -31,7 +31,11 @@ TEST(implicit_odp)
 			     PAGES, PAGES));
 }
 
-TEST(queues_beside_peer_memory_until_removal)
+FIXTURE(plug) {};
+FIXTURE_SETUP(plug) {}
+FIXTURE_TEARDOWN(plug) {}
+
+TEST_F_TIMEOUT(plug, queues_beside_peer_memory_until_removal, MODEL_PLUG_TIMEOUT)
 {
 	struct rt_parents parents;
 

@@ -17,6 +17,8 @@ void model_set_up(void);
 void model_set_up_ipoib(void);
 /* Wait until the device, and its address if it had one, are there again. */
 void model_await_device(void);
+/* For a case that does so after a plug: on 6.12 the driver first makes thousands of keys. */
+#define MODEL_PLUG_TIMEOUT (10 * RT_DEADLINE)
 
 #define model_write(file, ...) \
 	rt_need(!rt_write(MODEL_DIR file, __VA_ARGS__), "write to a control of the model")

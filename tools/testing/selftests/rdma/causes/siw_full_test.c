@@ -14,7 +14,12 @@ static void fill_device(void *made)
 		++*(int *)made;
 }
 
-TEST(no_more_pds)
+FIXTURE(siw_full) {};
+FIXTURE_SETUP(siw_full) {}
+FIXTURE_TEARDOWN(siw_full) {}
+
+/* An emulated CPU needs minutes for that many. */
+TEST_F_TIMEOUT(siw_full, no_more_pds, 10 * RT_DEADLINE)
 {
 	int *made = fl_shared(sizeof(*made));
 	pid_t pid = fl_run(fill_device, made);
