@@ -32,15 +32,20 @@ static void save_path(struct ib_qp_path *path, const struct ib_qp_attr *attr, in
 	const struct rdma_ah_attr *ah = &attr->ah_attr;
 
 	if (mask & IB_QP_AV) {
+		const struct ib_gid_attr *sgid = ah->grh.sgid_attr;
+
 		path->dlid = ah->type == RDMA_AH_ATTR_TYPE_IB ? ah->ib.dlid : 0;
 		path->sl = ah->sl;
-		path->has_grh = !!ah->grh.sgid_attr;
-		path->traffic_class = ah->grh.sgid_attr ? ah->grh.traffic_class : 0;
-		if (ah->grh.sgid_attr) {
-			path->gid_type = ah->grh.sgid_attr->gid_type;
+		if (sgid) {
+			path->has_grh = true;
+			path->gid_type = sgid->gid_type;
+			path->traffic_class = ah->grh.traffic_class;
 			path->sgid_index = ah->grh.sgid_index;
-			path->src = ah->grh.sgid_attr->gid;
+			path->src = sgid->gid;
 			path->dst = ah->grh.dgid;
+		} else {
+			path->has_grh = false;
+			path->traffic_class = 0;
 		}
 	}
 	if (mask & IB_QP_DEST_QPN)
@@ -63,8 +68,13 @@ static void enter_service(struct ib_qp_history *history)
 }
 
 /* The provider has accepted @attr. */
-static void modified(struct ib_qp_history *history, const struct ib_qp_attr *attr, int mask)
+void ib_qp_modified(struct ib_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
+	struct ib_qp_history *history = qp->history;
+
+	if (!history)
+		return;
+
 	if (mask & IB_QP_PATH_MASK && !history->is_iwarp)
 		save_path(&history->path, attr, mask);
 	if (!(mask & IB_QP_STATE))
@@ -90,24 +100,21 @@ static void modified(struct ib_qp_history *history, const struct ib_qp_attr *att
 	}
 }
 
-int ib_qp_modify_with_history(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
-			      struct ib_udata *udata)
+/* A modify to ERR or RESET */
+int ib_qp_stop(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
-	struct ib_qp_history *history = qp->history;
-	bool stops = mask & IB_QP_STATE &&
-		     (attr->qp_state == IB_QPS_ERR || attr->qp_state == IB_QPS_RESET) &&
-		     history && !READ_ONCE(history->stopping);
+	bool begins = qp->history && !READ_ONCE(qp->history->stopping);
 	int ret;
 
 	/* The events that the provider raises for a requested flush are no errors. */
-	if (stops)
-		WRITE_ONCE(history->stopping, true);
+	if (begins)
+		WRITE_ONCE(qp->history->stopping, true);
 
 	ret = ib_security_modify_qp(qp, attr, mask, udata);
-	if (!ret && history)
-		modified(history, attr, mask);
-	else if (stops)
-		WRITE_ONCE(history->stopping, false);
+	if (!ret)
+		ib_qp_modified(qp, attr, mask);
+	else if (begins)
+		WRITE_ONCE(qp->history->stopping, false);
 	return ret;
 }
 

@@ -6,15 +6,34 @@
 #include <linux/slab.h>
 #include <rdma/ib_failure.h>
 
+#include "../core_priv.h"
+
 /* rdma_cm makes most kernel QPs. The module that they are for has made the PD. */
 static inline const struct rdma_restrack_entry *ib_qp_owner_res(const struct ib_qp *qp)
 {
 	return qp->res.kern_name && qp->pd ? &qp->pd->res : &qp->res;
 }
 
-/* In place of ib_security_modify_qp(), if ib_qp_history_follows() */
-int ib_qp_modify_with_history(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
-			      struct ib_udata *udata);
+void ib_qp_modified(struct ib_qp *qp, const struct ib_qp_attr *attr, int mask);
+int ib_qp_stop(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
+
+/*
+ * In place of ib_security_modify_qp(), if ib_qp_history_follows(). Inline,
+ * because every connection comes here three times.
+ */
+static inline int ib_qp_modify_with_history(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
+					    struct ib_udata *udata)
+{
+	int ret;
+
+	if (mask & IB_QP_STATE && (attr->qp_state == IB_QPS_ERR || attr->qp_state == IB_QPS_RESET))
+		return ib_qp_stop(qp, attr, mask, udata);
+
+	ret = ib_security_modify_qp(qp, attr, mask, udata);
+	if (!ret)
+		ib_qp_modified(qp, attr, mask);
+	return ret;
+}
 
 #ifdef CONFIG_INFINIBAND_VERBS_DEBUGFS
 /* The attributes that say where a QP leads */
