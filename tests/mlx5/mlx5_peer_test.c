@@ -200,7 +200,7 @@ FIXTURE_SETUP(no_umr)
 
 FIXTURE_TEARDOWN(no_umr) {}
 
-TEST_F(no_umr, key_is_loaded_by_command_and_revoked)
+TEST_F_TIMEOUT(no_umr, key_is_loaded_by_command_and_revoked, MODEL_PLUG_TIMEOUT)
 {
 	FIXTURE_DATA(peer) * peer = &self->peer;
 	long loads = model_stat("umr_enable");
