@@ -39,11 +39,19 @@ static inline int compare_costs(const void *a, const void *b)
 	return (*x > *y) - (*x < *y);
 }
 
-/* It leaves out the rounds that met a timer, idled or needed a new page. */
-static inline long long median(long long *costs, int count)
+/*
+ * The mean of the middle half. It leaves out the rounds that met a timer, idled or
+ * needed a new page, and does not jump between two common costs, as a median does.
+ */
+static inline long long typical(long long *costs, int count)
 {
+	int first = count / 4, taken = count - 2 * first;
+	long long sum = 0;
+
 	qsort(costs, count, sizeof(*costs), compare_costs);
-	return costs[count / 2];
+	for (int i = 0; i < taken; i++)
+		sum += costs[first + i];
+	return sum / taken;
 }
 
 #endif /* BENCH_H */

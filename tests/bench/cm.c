@@ -75,7 +75,7 @@ static void measure_connection(void)
 
 	for (int i = 0; i < CONNECTIONS; i++)
 		costs[i] = connect_and_disconnect(listener, 1000 + 2 * i);
-	printf("connect_disconnect %lld\n", median(costs, CONNECTIONS));
+	printf("connect_disconnect %lld\n", typical(costs, CONNECTIONS));
 	rt_cm_destroy(listener);
 }
 

@@ -81,7 +81,7 @@ int main(void)
 	char *status[2] = { "rdma-insight" }, *metrics[3] = { "rdma-insight", "metrics" };
 	char *exporter[2] = { "./rdma_metrics.py" };
 
-	rt_dev_require(&rxe);
+	require_device(&rxe);
 	rt_module_require("rdma_ucm");
 	/* On the stock kernel there is nothing for either to read. */
 	if (access("/sys/kernel/debug/rdma_verbs", F_OK))

@@ -83,8 +83,7 @@ int main(void)
 	measure("mlx5", &mlx5, 1, 150);
 
 	/* Destroying all that takes minutes, so a child keeps it until the guest ends. */
-	fflush(stdout);
 	if (!fork())
 		pause();
-	_exit(0);
+	return 0;
 }

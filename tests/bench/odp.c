@@ -28,7 +28,7 @@ static long long write_each_page(struct ibv_mr *mr)
 			errx(1, "the write to page %d failed", i);
 		costs[i] = now() - start;
 	}
-	return median(costs, SAMPLES);
+	return typical(costs, SAMPLES);
 }
 
 /* Of @pages that the device has. Protecting them frees nothing, which would dilute it. */
@@ -46,7 +46,7 @@ static long long invalidate(struct ibv_mr *mr, int pages)
 		mprotect(mr->addr, pages * RT_PAGE, PROT_READ);
 		costs[i] += now();
 	}
-	return median(costs, ARRAY_SIZE(costs));
+	return typical(costs, ARRAY_SIZE(costs));
 }
 
 int main(void)
@@ -55,7 +55,7 @@ int main(void)
 	char *buf = rt_map_untouched(SAMPLES);
 	struct ibv_mr *mr;
 
-	rt_dev_require(&rxe);
+	require_device(&rxe);
 	if (rt_loop_open(&odp, &rxe, 1))
 		err(1, "set up");
 	mr = ibv_reg_mr(odp.pd, buf, SAMPLES * RT_PAGE, RT_ODP_ACCESS);

@@ -13,9 +13,9 @@
 static struct rt_dev rxe = { RT_RXE(1) };
 static struct rt_parents parents;
 
-static void report(const char *name, int count, double start, int rounds)
+static void report(const char *name, int count, long long start, int rounds)
 {
-	double instructions = (rt_now() - start) * 1e9 / rounds;
+	double instructions = (double)(now() - start) / rounds;
 
 	if (count)
 		printf("%s_%d %.0f\n", name, count, instructions);
@@ -26,7 +26,7 @@ static void report(const char *name, int count, double start, int rounds)
 static void raw_dump(const char *name, int command, int count)
 {
 	static struct rt_nl nl;
-	double start = rt_now();
+	long long start = now();
 	struct nlattr *list;
 	int entries = 0;
 
@@ -43,7 +43,7 @@ static void raw_dump(const char *name, int command, int count)
 
 static void tool_dump(const char *name, const char *arguments, int count)
 {
-	double start = rt_now();
+	long long start = now();
 
 	if (rt_run("rdma %s >/dev/null", arguments))
 		errx(1, "rdma %s failed", arguments);
@@ -82,7 +82,7 @@ static void keys(void)
 	const int qps = 50, rounds = 100;
 	struct nlattr *list;
 	int count = 0;
-	double start;
+	long long start;
 
 	for (int i = 0; i < qps / 2; i++)
 		if (rt_pair_create(&(struct rt_pair){}, &rxe, parents.pd))
@@ -95,7 +95,7 @@ static void keys(void)
 			for (struct rt_nl_key key = {}; rt_nl_next_key(entry, &key);)
 				count++;
 
-	start = rt_now();
+	start = now();
 	for (int i = 0; i < rounds; i++) {
 		rt_nl_dump(&nl, rxe.index, RDMA_NLDEV_CMD_RES_QP_GET);
 		while (rt_nl_next_entries(&nl))

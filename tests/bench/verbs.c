@@ -7,6 +7,12 @@
 #define ROUNDS 20000
 #define QPS 2001
 
+/*
+ * So many of a loop's objects stay, as a job's do. Otherwise the cost of a round
+ * differs by 2% between boots, with the state in which they leave the slabs.
+ */
+#define KEPT 100
+
 static struct rt_dev rxe = { RT_RXE(1) };
 static struct rt_parents parents;
 
@@ -22,7 +28,7 @@ static void registration(void)
 	for (int i = 0; i < ROUNDS; i++) {
 		struct ibv_mr *mr = rt_create(&parents, RDMA_NLDEV_CMD_RES_MR_GET);
 
-		if (!mr || ibv_dereg_mr(mr))
+		if (!mr || (i % (ROUNDS / KEPT) && ibv_dereg_mr(mr)))
 			err(1, "registration");
 	}
 	report_mean("reg_dereg_mr", start);
@@ -85,14 +91,14 @@ static void life_of_a_qp(void)
 		if (rt_set_state(qp, IBV_QPS_RTS))
 			err(1, "modifying");
 		modify[i] = lap(&start);
-		if (ibv_destroy_qp(qp))
+		if (i % (QPS / KEPT) && ibv_destroy_qp(qp))
 			err(1, "destroying");
 		destroy[i] = lap(&start);
 	}
-	printf("create_qp %lld\n", median(create, QPS));
-	printf("connect_qp %lld\n", median(connect, QPS));
-	printf("modify_qp %lld\n", median(modify, QPS));
-	printf("destroy_qp %lld\n", median(destroy, QPS));
+	printf("create_qp %lld\n", typical(create, QPS));
+	printf("connect_qp %lld\n", typical(connect, QPS));
+	printf("modify_qp %lld\n", typical(modify, QPS));
+	printf("destroy_qp %lld\n", typical(destroy, QPS));
 }
 
 int main(void)
