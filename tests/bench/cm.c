@@ -134,7 +134,7 @@ static void measure_listing(int ids)
 int main(void)
 {
 	check(rt_run("modprobe -a rdma_ucm rdma_rxe"), "modprobe");
-	check(rt_dev_add(&cm_rxe), "make the device");
+	require_device(&cm_rxe);
 	measure_connection();
 	measure_id_size();
 	measure_listing(2000);
