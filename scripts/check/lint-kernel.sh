@@ -7,16 +7,33 @@
 from=${2:-base}
 cd "$WORK_TREE"
 
+# For these two checks checkpatch starts a script on each file of each patch, which would take
+# most of its time. So it gets a tree without scripts, and they are made once.
+none_is_obsolete() {
+	local obsolete
+	mapfile -t obsolete < <(awk -v RS= '/\nS:[^\n]*[Oo]bsolete/' MAINTAINERS | sed -n 's/^F:\s*//p')
+	! git diff --name-only "$from" HEAD -- "${obsolete[@]}" | sed 's/$/ is obsolete/' | grep .
+}
+
+# The script wants the Python that has the host's packages, and exits with 0 on a finding.
+licences_are_known() {
+	! grep . < <(git diff -z --name-only --diff-filter=d "$from" HEAD |
+		PATH=/usr/bin:$PATH xargs -0r scripts/spdxcheck.py 2>&1)
+}
+
 checkpatch() {
-	local patches=$WORK_TREE/.build-checkpatch
+	local patches=$WORK_TREE/.build-checkpatch root=$WORK_TREE/.build-checkpatch/root
 	rm -rf "$patches"
 	git format-patch -q -o "$patches" "$from"
+	none_is_obsolete || die "leave obsolete files alone"
+	licences_are_known || die "spdxcheck.py failed"
+	mkdir -p "$root/scripts"
+	find "$WORK_TREE"/* -maxdepth 0 ! -name scripts -exec ln -st "$root" {} +
 	# Only a human may sign off, and MAINTAINERS covers the new files already.
 	# The base has no history to look a Fixes tag up in.
-	# Its SPDX check wants the Python that has the host's packages.
 	# 6.12's wants an older form of Assisted-by, and strscpy() in user space too.
-	find "$patches" -name '*.patch' -print0 | sort -z | PATH=/usr/bin:$PATH xargs -0 -n4 -P"$JOBS" \
-		scripts/checkpatch.pl --strict --quiet --show-types --no-signoff \
+	find "$patches" -name '*.patch' -print0 | sort -z | xargs -0 -n12 -P"$JOBS" \
+		scripts/checkpatch.pl --root="$root" --strict --quiet --show-types --no-signoff \
 		--ignore "FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID${BACKPORT:+,BAD_SIGN_OFF,STRCPY}"
 }
 

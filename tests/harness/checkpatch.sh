@@ -1,0 +1,29 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The lint of patches fails on each kind of finding, also on those that need the kernel's tree.
+. "$(dirname "$0")/../lib.sh"
+
+export GIT_{AUTHOR,COMMITTER}_NAME=Test GIT_{AUTHOR,COMMITTER}_EMAIL=test@example.org
+export TREE=$scratch/linux
+mkdir -p "$TREE"/{Documentation,arch,drivers,fs,init,ipc,kernel,lib}
+cd "$TREE"
+git -C "$WORK_TREE" archive base COPYING CREDITS Kbuild LICENSES Makefile README include/linux/io.h \
+	scripts/{checkpatch.pl,const_structs.checkpatch,spdxcheck.py,spdxexclude,spelling.txt} | tar -x
+printf '%s\n' NEW $'S:\tMaintained' $'F:\tlib/' '' OLD $'S:\tOrphan / Obsolete' $'F:\tfs/' >MAINTAINERS
+git init -q && git add -A && git commit -qm Base && git tag base
+
+# lint FILE LICENCE LINE
+lint() {
+	git reset -q --hard base
+	mkdir -p fs lib
+	printf '%s\n' "// SPDX-License-Identifier: $2" "$3" >"$1"
+	git add "$1" && git commit -qm "Add a file" -m "It is for a test." &&
+		"$SCRIPTS/check/lint-kernel.sh" checkpatch
+}
+
+echo 1..5
+check "a clean patch" lint lib/a.c GPL-2.0 "int a;"
+refuses "bad style" SPACING lint lib/a.c GPL-2.0 "int a=1;"
+refuses "an arch header that has a generic one" INCLUDE_LINUX lint lib/a.c GPL-2.0 "#include <asm/io.h>"
+refuses "an unknown licence" "Invalid License ID" lint lib/a.c GPL-9.0 "int a;"
+refuses "an obsolete file" "fs/a.c is obsolete" lint fs/a.c GPL-2.0 "int a;"
