@@ -35,8 +35,9 @@ find_qemu() {
 	fi
 	# q35, because routing interrupts by the default machine's AML takes KASAN a
 	# minute, and acpi=noirq avoids that only by losing the second CPU.
+	# A CPU that another wakes must not preempt it on the host, and then spin on its locks.
 	# shellcheck disable=SC2034
-	qemu=(env QEMU_MODULE_DIR="$lib/qemu" "$lib/ld-linux-x86-64.so.2" --library-path "$lib"
+	qemu=(chrt --batch 0 env QEMU_MODULE_DIR="$lib/qemu" "$lib/ld-linux-x86-64.so.2" --library-path "$lib"
 		"$root/usr/bin/qemu-system-x86_64" -L "$root/usr/share/qemu" -L "$root/usr/share/seabios"
 		-machine q35 -nodefaults -nic none -display none -no-reboot -m 3G)
 }
