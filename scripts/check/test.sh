@@ -62,13 +62,16 @@ guest_tests | queue_tests
 
 say "Testing on the debug kernel; the full output goes to $results"
 mapfile -t harness < <(printf '%s\n' tests/harness/*.sh | on_this_base)
-{
-	[[ -n ${TOPIC:-} ]] || judge harness "$SCRIPTS/guest/inside/bin/run-tests" "${harness[@]}"
-	judge guest-1 guest
-} &
-[[ -n ${TOPIC:-} ]] || judge failed-umr failed_umr
-judge guest-2 guest
-wait $!
+judge guest-1 guest &
+first=$!
+judge guest-2 guest &
+second=$!
+if [[ -z ${TOPIC:-} ]]; then
+	judge harness "$SCRIPTS/guest/inside/bin/run-tests" "${harness[@]}"
+	judge failed-umr failed_umr
+fi
+wait "$first"
+wait "$second"
 step "every test ran once" every_test_ran
 
 end_results

@@ -81,7 +81,7 @@ unpack() {
 		[[ ! -e $source/.config ]] || reject "has been built in; run 'make mrproper' there"
 		cp -a "$source/." "$unpacked"
 	else
-		tar -xf "$source" -C "$unpacked" --strip-components=1 --no-same-owner ||
+		XZ_OPT=-T0 tar -xf "$source" -C "$unpacked" --strip-components=1 --no-same-owner ||
 			reject "is truncated, damaged or not a tarball"
 	fi
 
@@ -93,8 +93,9 @@ unpack() {
 }
 
 import() {
+	# Big files go straight into one pack, which is faster than a file for each.
 	local git=(git --git-dir="$WORK_TREE/.git" --work-tree="$unpacked" -C "$unpacked"
-		-c core.compression=1 -c core.autocrlf=false
+		-c core.compression=1 -c core.bigFileThreshold=0 -c core.autocrlf=false
 		-c user.name=Linux -c user.email=linux-kernel@vger.kernel.org)
 	local -x GIT_INDEX_FILE=$BUILD/import.index
 	local -x GIT_AUTHOR_DATE='@0 +0000' GIT_COMMITTER_DATE='@0 +0000'
@@ -119,6 +120,7 @@ unpack
 
 git init -q -b series "$WORK_TREE"
 git -C "$WORK_TREE" config gc.auto 0
+git -C "$WORK_TREE" config checkout.workers "$JOBS"
 mkdir -p "$WORK_TREE/.git/info"
 echo '/.build-*' >"$WORK_TREE/.git/info/exclude"
 long_step "Importing Linux $version into git" "$BUILD/import.log" import
