@@ -145,6 +145,19 @@ TEST_F(odp, invalidation_and_refault)
 		      .invalidations = counted);
 }
 
+TEST_F(odp, invalidation_of_pages_that_the_device_lacks)
+{
+	rt_fill(self->buffer, RT_PAGE, 1);
+	ASSERT_EQ(0, madvise(self->buffer, RT_PAGE, MADV_DONTNEED));
+	EXPECT_COUNTS();
+
+	/* Once it has any page of the MR, the driver has to look. */
+	ASSERT_EQ(0, access_pages(self, RT_WRITE_TARGET, NR_PAGES - 1, 1));
+	rt_fill(self->buffer, RT_PAGE, 1);
+	ASSERT_EQ(0, madvise(self->buffer, RT_PAGE, MADV_DONTNEED));
+	EXPECT_COUNTS(.faults = 1, .handled = 1, .invalidations = !variant->implicit);
+}
+
 TEST_F(odp, prefetch_spares_the_fault)
 {
 	ASSERT_EQ(0, prefetch(self, IBV_ADVISE_MR_FLAG_FLUSH, 2, 5));
