@@ -7,7 +7,7 @@ flavor=$1
 select_flavor "$flavor"
 payload=$OBJ/payload
 # RDMA is all modules, and the lint compiles the few files of vmlinux that the series edits.
-# The rest takes a sixth less time without the bookkeeping for warnings.
+# The rest takes a tenth less time without the bookkeeping for warnings.
 [[ $flavor != debug ]] || flavor_flags+=(CFLAGS_KERNEL="-w -ftrack-macro-expansion=0")
 
 check_out_stock() {

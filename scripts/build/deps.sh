@@ -8,7 +8,7 @@ declare -A needs=(
 	[source]="git:git python3:python3 xz-utils:xz curl:curl"
 	[build]="gcc:gcc make:make libc6-dev:stdio.h flex:flex bison:bison bc:bc perl:perl
 		libelf-dev:gelf.h ccache:ccache lz4:lz4 kmod:depmod rsync:rsync binutils:objcopy
-		e2fsprogs:mke2fs apt:apt-get dpkg:dpkg-deb pkgconf:pkg-config
+		e2fsprogs:mke2fs util-linux:chrt apt:apt-get dpkg:dpkg-deb pkgconf:pkg-config
 		debian-archive-keyring:/usr/share/keyrings/debian-archive-keyring.gpg"
 	[lint]="shellcheck:shellcheck flake8:flake8 mypy:mypy python3-docutils:/usr/bin/rst2man
 		python3-ply:/usr/lib/python3/dist-packages/ply python3-git:/usr/lib/python3/dist-packages/git"

@@ -9,7 +9,7 @@
 
 /*
  * So many of a loop's objects stay, as a job's do. Otherwise the cost of a round
- * differs by 2% between boots, with the state in which they leave the slabs.
+ * differs by 2% between boots.
  */
 #define KEPT 100
 
