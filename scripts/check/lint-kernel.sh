@@ -10,15 +10,19 @@ cd "$WORK_TREE"
 # For these two checks checkpatch starts a script on each file of each patch, which would take
 # most of its time. So it gets a tree without scripts, and they are made once.
 none_is_obsolete() {
-	local obsolete
+	local obsolete touched
 	mapfile -t obsolete < <(awk -v RS= '/\nS:[^\n]*[Oo]bsolete/' MAINTAINERS | sed -n 's/^F:\s*//p')
-	! git diff --name-only "$from" HEAD -- "${obsolete[@]}" | sed 's/$/ is obsolete/' | grep .
+	touched=$(git log --format= --name-only "$from..HEAD" -- "${obsolete[@]}") &&
+		! sed -n 's/.$/& is obsolete/p' <<<"$touched" | grep .
 }
 
+# licences_are_known PATCH...
 # The script wants the Python that has the host's packages, and exits with 0 on a finding.
 licences_are_known() {
-	! grep . < <(git diff -z --name-only --diff-filter=d "$from" HEAD |
-		PATH=/usr/bin:$PATH xargs -0r scripts/spdxcheck.py 2>&1)
+	local findings tag
+	findings=$(sed -n 's/^+\(\W*SPDX-License-Identifier:\)/\1/p' "$@" | sort -u | while read -r tag; do
+		PATH=/usr/bin:$PATH scripts/spdxcheck.py - <<<"$tag" 2>&1 || echo "cannot check $tag"
+	done) && ! grep . <<<"$findings"
 }
 
 checkpatch() {
@@ -26,7 +30,7 @@ checkpatch() {
 	rm -rf "$patches"
 	git format-patch -q -o "$patches" "$from"
 	none_is_obsolete || die "leave obsolete files alone"
-	licences_are_known || die "spdxcheck.py failed"
+	licences_are_known "$patches"/*.patch || die "spdxcheck.py failed"
 	mkdir -p "$root/scripts"
 	find "$WORK_TREE"/* -maxdepth 0 ! -name scripts -exec ln -st "$root" {} +
 	# Only a human may sign off, and MAINTAINERS covers the new files already.

@@ -93,7 +93,7 @@ unpack() {
 }
 
 import() {
-	# Big files go straight into one pack, which is faster than a file for each.
+	# Taken for big, every file goes straight into one pack, which is faster than an object for each.
 	local git=(git --git-dir="$WORK_TREE/.git" --work-tree="$unpacked" -C "$unpacked"
 		-c core.compression=1 -c core.bigFileThreshold=0 -c core.autocrlf=false
 		-c user.name=Linux -c user.email=linux-kernel@vger.kernel.org)

@@ -6,7 +6,6 @@
 
 unset TREE KERNEL_SRC KERNEL_URL
 export BASE=6.12
-export GIT_{AUTHOR,COMMITTER}_NAME=Test GIT_{AUTHOR,COMMITTER}_EMAIL=test@example.org
 repo=$scratch/repo
 backport=$repo/backports/$BASE
 work=$repo/build/$BASE/linux

@@ -3,7 +3,6 @@
 # The lint of patches fails on each kind of finding, also on those that need the kernel's tree.
 . "$(dirname "$0")/../lib.sh"
 
-export GIT_{AUTHOR,COMMITTER}_NAME=Test GIT_{AUTHOR,COMMITTER}_EMAIL=test@example.org
 export TREE=$scratch/linux
 mkdir -p "$TREE"/{Documentation,arch,drivers,fs,init,ipc,kernel,lib}
 cd "$TREE"
@@ -12,18 +11,26 @@ git -C "$WORK_TREE" archive base COPYING CREDITS Kbuild LICENSES Makefile README
 printf '%s\n' NEW $'S:\tMaintained' $'F:\tlib/' '' OLD $'S:\tOrphan / Obsolete' $'F:\tfs/' >MAINTAINERS
 git init -q && git add -A && git commit -qm Base && git tag base
 
-# lint FILE LICENCE LINE
-lint() {
+# add FILE LICENCE LINE
+add() {
 	git reset -q --hard base
 	mkdir -p fs lib
 	printf '%s\n' "// SPDX-License-Identifier: $2" "$3" >"$1"
-	git add "$1" && git commit -qm "Add a file" -m "It is for a test." &&
+	git add "$1" && git commit -qm "Add a file" -m "It is for a test."
+}
+
+lint() { add "$@" && "$SCRIPTS/check/lint-kernel.sh" checkpatch; }
+
+lint_after_removal() {
+	add "$@" && git rm -q "$1" && git commit -qm "Remove the file" -m "It was wrong." && mkdir -p fs lib &&
 		"$SCRIPTS/check/lint-kernel.sh" checkpatch
 }
 
-echo 1..5
+echo 1..7
 check "a clean patch" lint lib/a.c GPL-2.0 "int a;"
 refuses "bad style" SPACING lint lib/a.c GPL-2.0 "int a=1;"
 refuses "an arch header that has a generic one" INCLUDE_LINUX lint lib/a.c GPL-2.0 "#include <asm/io.h>"
 refuses "an unknown licence" "Invalid License ID" lint lib/a.c GPL-9.0 "int a;"
 refuses "an obsolete file" "fs/a.c is obsolete" lint fs/a.c GPL-2.0 "int a;"
+refuses "a licence that a later patch takes back" "Invalid License ID" lint_after_removal lib/a.c GPL-9.0 "int a;"
+refuses "an obsolete file that a later patch takes back" "fs/a.c is obsolete" lint_after_removal fs/a.c GPL-2.0 "int a;"

@@ -11,7 +11,6 @@ tarball=$scratch/www/v${version%%.*}.x/linux-$version.tar.xz
 real_tree=$WORK_TREE
 unset TREE KERNEL_SRC KERNEL_URL
 export CACHE_DIR=$scratch/cache no_proxy=127.0.0.1
-export GIT_{AUTHOR,COMMITTER}_NAME=Test GIT_{AUTHOR,COMMITTER}_EMAIL=test@example.org
 
 mkdir -p "$repo" "${tarball%/*}"
 cp -a "$ROOT"/{Makefile,Kconfig,scripts,patches,drivers,include,Documentation,tools} "$repo"
