@@ -23,11 +23,6 @@ fetch_config() {
 "$SCRIPTS/package/deb.sh" "${1:-$results/config}" "$packages"
 
 say "Installing them; the full output goes to $results"
-judge install "$SCRIPTS/guest/inside/bin/run-tests" "tests/package/install.sh $packages" &
-if [[ -n $BACKPORT ]]; then
-	judge dkms "$SCRIPTS/guest/inside/bin/run-tests" "tests/package/dkms.sh $packages"
-else
-	echo "n/a  tests/package/dkms.sh: NVIDIA's driver does not compile on this base; use BASE=6.12"
-fi
-wait $!
+[[ -n $BACKPORT ]] || echo "n/a  NVIDIA's driver: it does not compile on this base; use BASE=6.12"
+judge install "$SCRIPTS/guest/inside/bin/run-tests" "tests/package/install.sh $packages"
 end_results

@@ -16,6 +16,10 @@ BOOT_OPTIONS+=" rcupdate.rcu_cpu_stall_timeout=120 trace_options=norecord-cmd"
 # shellcheck disable=SC2016
 BOOT_OPTIONS+=' memmap=16M$0x70000000'
 
+# Without rdrand, the first getrandom() spins for seconds to gather entropy.
+# shellcheck disable=SC2034
+EMULATED_CPU=(-accel tcg -cpu "qemu64,rdrand=on")
+
 # The guest's TSC is the host's, which ticks at half its BogoMIPS. On a busy host the
 # guest can calibrate it ten times too low, and then every deadline comes early.
 tsc_option() { awk '/^bogomips/ { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo; }

@@ -41,9 +41,8 @@ if [[ -n ${SHARE:-} ]]; then
 	touch "$run/share"
 fi
 
-# Without rdrand, the first getrandom() spins for seconds to gather entropy.
 case ${ACCEL:-tcg}:${ICOUNT:-0} in
-tcg:0) cpus=2 qemu+=(-accel tcg -cpu "qemu64,rdrand=on") ;;
+tcg:0) cpus=2 qemu+=("${EMULATED_CPU[@]}") ;;
 tcg:1) cpus=1 qemu+=(-accel tcg -icount "shift=0,sleep=off") ;;
 kvm:0) cpus=2 qemu+=(-accel kvm -cpu host) ;;
 *) die "ACCEL is tcg or kvm, ICOUNT is 0 or 1, and ICOUNT=1 needs tcg" ;;
