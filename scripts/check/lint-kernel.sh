@@ -26,8 +26,9 @@ licences_are_known() {
 }
 
 checkpatch() {
-	local patches=$WORK_TREE/.build-checkpatch root=$WORK_TREE/.build-checkpatch/root
-	rm -rf "$patches"
+	patches=$(mktemp -d)
+	trap 'rm -rf "$patches"' EXIT
+	local root=$patches/root
 	git format-patch -q -o "$patches" "$from"
 	none_is_obsolete || die "leave obsolete files alone"
 	licences_are_known "$patches"/*.patch || die "spdxcheck.py failed"

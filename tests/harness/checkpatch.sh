@@ -26,7 +26,18 @@ lint_after_removal() {
 		"$SCRIPTS/check/lint-kernel.sh" checkpatch
 }
 
-echo 1..7
+# As when make test and make check-series run together: checkpatch.pl starts the other lint.
+lint_beside_another() {
+	add lib/a.c GPL-2.0 "int a;" && echo "int b;" >>lib/a.c && git commit -qam "Add a line" -m "It is one more." &&
+		mv scripts/checkpatch.pl scripts/real.pl && install /dev/stdin scripts/checkpatch.pl <<-EOF &&
+			#!/bin/sh
+			mv scripts/real.pl scripts/checkpatch.pl
+			"$SCRIPTS/check/lint-kernel.sh" checkpatch HEAD~ && exec scripts/checkpatch.pl "\$@"
+		EOF
+		"$SCRIPTS/check/lint-kernel.sh" checkpatch
+}
+
+echo 1..8
 check "a clean patch" lint lib/a.c GPL-2.0 "int a;"
 refuses "bad style" SPACING lint lib/a.c GPL-2.0 "int a=1;"
 refuses "an arch header that has a generic one" INCLUDE_LINUX lint lib/a.c GPL-2.0 "#include <asm/io.h>"
@@ -34,3 +45,4 @@ refuses "an unknown licence" "Invalid License ID" lint lib/a.c GPL-9.0 "int a;"
 refuses "an obsolete file" "fs/a.c is obsolete" lint fs/a.c GPL-2.0 "int a;"
 refuses "a licence that a later patch takes back" "Invalid License ID" lint_after_removal lib/a.c GPL-9.0 "int a;"
 refuses "an obsolete file that a later patch takes back" "fs/a.c is obsolete" lint_after_removal fs/a.c GPL-2.0 "int a;"
+check "two lints of one tree at a time" lint_beside_another
