@@ -79,6 +79,8 @@ build() {
 	local configured='^drivers/infiniband/(core|sw|hw/mlx5|hw/hns)/' changed objects=() object
 	# Most of the other providers exist only for 64 bits.
 	grep -qx CONFIG_64BIT=y "$OBJ/.config" || configured=^drivers/infiniband/
+	# A prerequisite on 6.12 changes debugfs, whose files compile only with it.
+	grep -qx CONFIG_DEBUG_FS=y "$OBJ/.config" || configured+='|^fs/debugfs/'
 	mapfile -t changed < <(changed_objects "$1")
 	for object in "${changed[@]}" drivers/infiniband/built-in.a; do rm -f "$OBJ/$object"; done
 	long_step "Building drivers/infiniband with W=1" "$OBJ/build.log" \
