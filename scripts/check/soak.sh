@@ -9,10 +9,15 @@ seed=${SEED:-$RANDOM}
 [[ $minutes =~ ^[1-9][0-9]{0,4}$ ]] || die "MINUTES is '$minutes'; give a whole number from 1 to 99999"
 [[ $seed =~ ^[0-9]{1,9}$ ]] || die "SEED is '$seed'; give a number of at most nine digits"
 
+# 6.12's default profile fills a cache with thousands of mkeys at each plug, and
+# removing them keeps the device away for most of the soak.
+mlx5_options=${BACKPORT:+prof_sel=1}
+
 # The rounds and the counts are worth seeing, and as they come.
 soak() {
 	TIMEOUT=${TIMEOUT:-$((minutes + 20))} "$SCRIPTS/guest/vm.sh" debug \
-		"modprobe rdma_test_dmabuf && RDMA_TEST_SOAK_JOB=./moving_dmabuf_job \
+		"modprobe mlx5_core $mlx5_options && modprobe rdma_test_dmabuf &&
+		RDMA_TEST_SOAK_JOB=./moving_dmabuf_job \
 		run-tests 'on-mlx5 replug-during ./soak_test $((minutes * 60)) $seed'" |
 		while IFS= read -r line; do
 			printf '%s\n' "$line"
